@@ -1,0 +1,69 @@
+version: "2"
+
+run:
+  # Tagged tests are code too.
+  build-tags: [system]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - intrange
+    - misspell
+    - nolintlint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports run downwards: see docs/architecture.md.
+    depguard:
+      rules:
+        leaves:
+          files: ["**/internal/card/*.go", "**/internal/config/*.go", "**/internal/wecomsim/*.go", "!$test"]
+          deny:
+            - { pkg: "dibs/", desc: "card, config and wecomsim import nothing of ours" }
+        raft:
+          files: ["$all", "!**/cluster/*.go"]
+          deny:
+            - { pkg: "github.com/hashicorp/raft", desc: "only cluster runs raft" }
+        config:
+          files: ["$all", "!$test", "!**/internal/node/*.go", "!**/internal/cli/*.go"]
+          deny:
+            - { pkg: "dibs/internal/config", desc: "only node and cli read the config" }
+        store:
+          files: ["**/store/*.go", "!$test"]
+          list-mode: lax
+          allow: ["dibs/internal/card"]
+          deny:
+            - { pkg: "dibs/", desc: "store builds on card alone" }
+            - { pkg: "net", desc: "store knows no network" }
+        cluster:
+          files: ["**/cluster/*.go", "!$test"]
+          list-mode: lax
+          allow: ["dibs/store"]
+          deny:
+            - { pkg: "dibs/", desc: "cluster builds on store alone" }
+        wire:
+          files: ["**/internal/face/*.go", "**/internal/wecom/*.go", "!$test"]
+          list-mode: lax
+          allow: ["dibs/internal/card", "dibs/internal/face"]
+          deny:
+            - { pkg: "dibs/", desc: "wecom builds on face, and face on card" }
+        wiring:
+          files: ["**/webhook/*.go", "**/updater/*.go", "**/internal/press/*.go", "**/internal/bot/*.go", "**/internal/api/*.go", "!$test"]
+          deny:
+            - { pkg: "dibs/internal/node", desc: "node wires the parts, not the reverse" }
+            - { pkg: "dibs/internal/cli", desc: "cli is the top" }
+            - { pkg: "dibs/internal/wecomsim", desc: "the product shares no code with the simulator" }
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
