@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"dibs/internal/config"
+)
+
+// target is the cluster that a client command talks to.
+type target struct {
+	urls  []string // base URLs without a trailing slash, to be tried in order
+	token config.Secret
+	tls   *tls.Config // nil trusts the system's roots
+}
+
+// target reads --config, or else DIBS_URL. DIBS_TOKEN and DIBS_CA_FILE apply
+// to either, so that a scoped token can be tried against a node's own file.
+func (e *env) target() (target, error) {
+	var t target
+	var caFile string
+	if e.configPath != "" {
+		access, err := config.LoadAccess(e.configPath)
+		if err != nil {
+			return t, &exitError{code: exitConfig, err: err}
+		}
+		t.urls, t.token, caFile = []string{access.URL}, access.Token, access.CAFile
+	} else {
+		for _, raw := range strings.Fields(strings.ReplaceAll(e.getenv("DIBS_URL"), ",", " ")) {
+			if u, err := url.Parse(raw); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+				return t, usageErrorf("DIBS_URL must hold URLs such as http://10.0.0.1:8471, separated by commas")
+			}
+			t.urls = append(t.urls, strings.TrimRight(raw, "/"))
+		}
+	}
+	if token := strings.TrimSpace(e.getenv("DIBS_TOKEN")); token != "" {
+		t.token = config.NewSecret(token)
+	}
+	if len(t.urls) == 0 || t.token.IsZero() {
+		return t, usageErrorf("say which cluster: give --config FILE, or set DIBS_URL and DIBS_TOKEN")
+	}
+	if file := e.getenv("DIBS_CA_FILE"); file != "" {
+		caFile = file
+	}
+	if caFile == "" {
+		return t, nil
+	}
+	pem, err := os.ReadFile(caFile)
+	if err != nil {
+		return t, fmt.Errorf("read the API's CA: %w", err)
+	}
+	t.tls = &tls.Config{RootCAs: x509.NewCertPool()}
+	if !t.tls.RootCAs.AppendCertsFromPEM(pem) {
+		return t, fmt.Errorf("%s holds no PEM certificate", caFile)
+	}
+	return t, nil
+}

@@ -1,0 +1,174 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// Error is one fault in the file.
+type Error struct {
+	File    string
+	Line    int    // 0 if no line is to blame
+	Key     string // such as "apps.ops.aes_key"; empty for a fault of syntax
+	Message string
+}
+
+func (e *Error) Error() string {
+	where := e.File
+	if e.Line > 0 {
+		where += fmt.Sprintf(", line %d", e.Line)
+	}
+	if e.Key != "" {
+		where += ": " + e.Key
+	}
+	return where + ": " + e.Message
+}
+
+// document is a parsed file, and the faults found in it so far.
+type document struct {
+	path   string
+	lines  map[string]int    // by full key
+	values map[string]string // by full key: what Fingerprint covers
+	tables []*table          // all that were opened
+	faults []*Error
+}
+
+// parse reads the file at path and returns its top level.
+func parse(path string) (*table, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := readText(path)
+	if err != nil {
+		return nil, &Error{File: path, Message: "cannot be read: " + err.Error()}
+	}
+	if !utf8.Valid(data) {
+		return nil, &Error{File: path, Message: "is not UTF-8; save it again in that encoding"}
+	}
+	// Multi-line strings would otherwise keep their carriage returns.
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+
+	var top map[string]any
+	if err := toml.Unmarshal(data, &top); err != nil {
+		fault := &Error{File: path, Message: "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			fault.Line, _ = syntax.Position()
+		}
+		return nil, fault
+	}
+	d := &document{path: path, lines: keyLines(data), values: map[string]string{}}
+	return d.open("", top), nil
+}
+
+// fault blames key, at its own line or, if it is absent, at its table's.
+func (d *document) fault(key, message string) *Error {
+	at := key
+	for d.lines[at] == 0 && at != "" {
+		at = at[:max(strings.LastIndexAny(at, ".["), 0)]
+	}
+	return &Error{File: d.path, Line: d.lines[at], Key: key, Message: message}
+}
+
+// err joins the faults, in the order of the file.
+func (d *document) err() error {
+	slices.SortStableFunc(d.faults, func(a, b *Error) int { return cmp.Compare(a.Line, b.Line) })
+	errs := make([]error, len(d.faults))
+	for i, fault := range d.faults {
+		errs[i] = fault
+	}
+	return errors.Join(errs...)
+}
+
+// keyLines finds the line of every key in a valid document.
+func keyLines(data []byte) map[string]int {
+	x := lineIndex{data: data, lines: map[string]int{}, line: 1}
+	var p unstable.Parser
+	p.Reset(data)
+	section, elements := "", map[string]int{}
+	for p.NextExpression() {
+		switch n := p.Expression(); n.Kind {
+		case unstable.Table:
+			section = x.key("", n)
+		case unstable.ArrayTable:
+			array := x.key("", n)
+			section = element(array, elements[array])
+			elements[array]++
+			x.lines[section] = x.line
+		case unstable.KeyValue:
+			x.value(x.key(section, n), n.Value())
+		}
+	}
+	return x.lines
+}
+
+// lineIndex counts lines as it is shown the keys of a document in order.
+type lineIndex struct {
+	data         []byte
+	lines        map[string]int
+	offset, line int
+}
+
+func (x *lineIndex) key(full string, n *unstable.Node) string {
+	for parts := n.Key(); parts.Next(); {
+		part := parts.Node()
+		x.line += bytes.Count(x.data[x.offset:part.Raw.Offset], []byte("\n"))
+		x.offset = int(part.Raw.Offset)
+		full = join(full, string(part.Data))
+		if x.lines[full] == 0 {
+			x.lines[full] = x.line
+		}
+	}
+	return full
+}
+
+func (x *lineIndex) value(full string, n *unstable.Node) {
+	children := n.Children()
+	for i := 0; children.Next(); i++ {
+		if child := children.Node(); child.Kind == unstable.KeyValue {
+			x.value(x.key(full, child), child.Value())
+		} else {
+			x.value(element(full, i), child)
+		}
+	}
+}
+
+func join(table, key string) string {
+	if table == "" {
+		return key
+	}
+	return table + "." + key
+}
+
+func element(array string, i int) string { return fmt.Sprintf("%s[%d]", array, i) }
+
+// maxFileSize bounds the config file and each file that it names.
+const maxFileSize = 4 << 20
+
+// readText reads a small file, less its byte-order mark.
+func readText(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
+	}
+	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+}

@@ -1,0 +1,103 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+const redacted = "[redacted]"
+
+// Secret is a string that cannot be printed, logged or encoded by accident.
+type Secret struct {
+	// A pointer, because fmt bypasses the methods of a value that it reaches
+	// through an unexported field, and then shows only the address.
+	value *string
+}
+
+// NewSecret wraps s.
+func NewSecret(s string) Secret { return Secret{value: &s} }
+
+// Reveal returns the secret itself.
+func (s Secret) Reveal() string {
+	if s.value == nil {
+		return ""
+	}
+	return *s.value
+}
+
+// IsZero reports whether the secret is unset.
+func (s Secret) IsZero() bool { return s.Reveal() == "" }
+
+// Format hides the secret from every fmt verb.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, redacted) }
+
+// MarshalText hides the secret from encoders and from slog.
+func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
+
+// shape is what a string must look like.
+type shape struct {
+	expected string
+	matches  func(string) bool
+}
+
+func pattern(expr, expected string) shape {
+	return shape{expected: expected, matches: regexp.MustCompile(`^(?:` + expr + `)$`).MatchString}
+}
+
+// secret reads key, or the file that key_file names.
+func (t *table) secret(key string, want shape) Secret {
+	fileKey := key + "_file"
+	inline, inFile := t.has(key), t.has(fileKey)
+	var value, at string
+	var ok bool
+	switch {
+	case inline && inFile:
+		t.fail(fileKey, "give either %s or %s, not both", key, fileKey)
+	case inline:
+		at = key
+		value, ok = get[string](t, key, want.expected+", in quotes")
+	case inFile:
+		at = fileKey
+		value, ok = t.secretFile(fileKey)
+	}
+	if !ok {
+		return Secret{}
+	}
+	if !want.matches(value) {
+		t.fail(at, "expected %s; this one has %d characters", want.expected, len([]rune(value)))
+		return Secret{}
+	}
+	t.record(key, value)
+	return NewSecret(value)
+}
+
+func (t *table) secretFile(key string) (string, bool) {
+	path := t.path(key, "")
+	if path == "" {
+		return "", false
+	}
+	data, err := readText(path)
+	if err != nil {
+		t.fail(key, "%v", err)
+		return "", false
+	}
+	return strings.TrimSpace(string(data)), true
+}
+
+func (t *table) requiredSecret(key string, want shape) Secret {
+	if !t.has(key) && !t.has(key+"_file") {
+		t.fail(key, "missing; expected %s, or a file holding it in %s_file", want.expected, key)
+	}
+	return t.secret(key, want)
+}
+
+// rotating reads key and, while a rotation is under way, previous_key.
+func (t *table) rotating(key string, want shape) []Secret {
+	secrets := []Secret{t.requiredSecret(key, want)}
+	if previous := t.secret("previous_"+key, want); !previous.IsZero() {
+		secrets = append(secrets, previous)
+	}
+	return secrets
+}

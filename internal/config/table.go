@@ -1,0 +1,246 @@
+package config
+
+import (
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// table reads typed values from one TOML table. A bad value is recorded as a
+// fault and read as the default, so that one pass finds every fault. The keys
+// that were asked for are the known ones.
+type table struct {
+	doc    *document
+	name   string
+	values map[string]any
+	known  []string
+}
+
+func (d *document) open(name string, values map[string]any) *table {
+	t := &table{doc: d, name: name, values: values}
+	d.tables = append(d.tables, t)
+	return t
+}
+
+func (t *table) fail(key, format string, args ...any) {
+	t.doc.faults = append(t.doc.faults, t.doc.fault(join(t.name, key), fmt.Sprintf(format, args...)))
+}
+
+func (t *table) has(key string) bool {
+	if !slices.Contains(t.known, key) {
+		t.known = append(t.known, key)
+	}
+	_, ok := t.values[key]
+	return ok
+}
+
+// record enters a value in the fingerprint.
+func (t *table) record(key string, value any) {
+	t.doc.values[join(t.name, key)] = fmt.Sprintf("%#v", value)
+}
+
+func (t *table) require(key, expected string) {
+	if !t.has(key) {
+		t.fail(key, "missing; expected %s", expected)
+	}
+}
+
+func (t *table) rejectUnknown() {
+	for _, key := range slices.Sorted(maps.Keys(t.values)) {
+		if slices.Contains(t.known, key) {
+			continue
+		}
+		if top := t.doc.tables[0]; t != top && slices.Contains(top.known, key) {
+			t.fail(key, "unknown key here; move it to the top of the file, above the first [section]")
+		} else {
+			t.fail(key, "unknown key; expected one of %s", strings.Join(t.known, ", "))
+		}
+	}
+}
+
+// get returns the value of key, if it is there and has the right type.
+func get[T any](t *table, key, expected string) (value T, ok bool) {
+	if !t.has(key) {
+		return value, false
+	}
+	if value, ok = t.values[key].(T); !ok {
+		t.fail(key, "expected %s", expected)
+	}
+	return value, ok
+}
+
+func list[T any](t *table, key, expected string) []T {
+	items, _ := get[[]any](t, key, expected)
+	var values []T
+	for _, item := range items {
+		value, ok := item.(T)
+		if !ok {
+			t.fail(key, "expected %s", expected)
+			return nil
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+// sub opens a table within t, which is empty if it is absent.
+func (t *table) sub(key string) *table {
+	values, _ := get[map[string]any](t, key, "a table")
+	return t.doc.open(join(t.name, key), values)
+}
+
+func (t *table) text(key, fallback string, want shape) string {
+	value, ok := get[string](t, key, want.expected+", in quotes")
+	if !ok {
+		value = fallback
+	} else if !want.matches(value) {
+		t.fail(key, "expected %s", want.expected)
+		value = fallback
+	}
+	t.record(key, value)
+	return value
+}
+
+func (t *table) requiredText(key string, want shape) string {
+	t.require(key, want.expected)
+	return t.text(key, "", want)
+}
+
+func (t *table) texts(key string, want shape) []string {
+	values := list[string](t, key, `a list of strings, such as ["a", "b"]`)
+	for _, value := range values {
+		if !want.matches(value) {
+			t.fail(key, "%q: expected %s", value, want.expected)
+		}
+	}
+	t.record(key, slices.Sorted(slices.Values(values)))
+	return values
+}
+
+func (t *table) integer(key string, fallback, least, most int64) int64 {
+	expected := fmt.Sprintf("a whole number from %d to %d", least, most)
+	value, ok := get[int64](t, key, expected+", without quotes")
+	if !ok {
+		value = fallback
+	} else if value < least || value > most {
+		t.fail(key, "expected %s, not %d", expected, value)
+	}
+	t.record(key, value)
+	return value
+}
+
+func (t *table) duration(key string, fallback, least, most time.Duration) time.Duration {
+	expected := fmt.Sprintf(`a duration from %q to %q (units: ms, s, m, h, d)`, formatDuration(least), formatDuration(most))
+	value := fallback
+	if text, ok := get[string](t, key, expected); ok {
+		var err error
+		if value, err = parseDuration(text); err != nil || value < least || value > most {
+			t.fail(key, "expected %s, not %q", expected, text)
+		}
+	}
+	t.record(key, value)
+	return value
+}
+
+const day = 24 * time.Hour
+
+// parseDuration is time.ParseDuration with days: "400d", "1d12h".
+func parseDuration(s string) (time.Duration, error) {
+	count, rest, ok := strings.Cut(s, "d")
+	if !ok {
+		return time.ParseDuration(s)
+	}
+	days, err := strconv.ParseUint(count, 10, 16)
+	if err != nil || rest == "" {
+		return time.Duration(days) * day, err
+	}
+	extra, err := time.ParseDuration(rest)
+	return time.Duration(days)*day + extra, err
+}
+
+func formatDuration(d time.Duration) string {
+	switch {
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	}
+	return d.String()
+}
+
+// path reads a file's name, which is relative to the config file.
+func (t *table) path(key, fallback string) string {
+	const expected = "a path, in quotes"
+	path, ok := get[string](t, key, expected)
+	if !ok {
+		path = fallback
+	} else if path == "" {
+		t.fail(key, "expected %s", expected)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(t.doc.path), path)
+}
+
+// caFile reads ca_file, which must name certificates.
+func (t *table) caFile() string {
+	path := t.path("ca_file", "")
+	if path == "" {
+		return ""
+	}
+	if pem, err := readText(path); err != nil {
+		t.fail("ca_file", "%v", err)
+	} else if !x509.NewCertPool().AppendCertsFromPEM(pem) {
+		t.fail("ca_file", "expected PEM certificates in %s", path)
+	}
+	return path
+}
+
+func oneOf(choices ...string) shape {
+	return shape{
+		expected: `one of "` + strings.Join(choices, `", "`) + `"`,
+		matches:  func(s string) bool { return slices.Contains(choices, s) },
+	}
+}
+
+func anyText(expected string) shape {
+	return shape{expected: expected, matches: func(string) bool { return true }}
+}
+
+func urlWith(schemes ...string) shape {
+	return shape{
+		expected: "a URL that starts with " + strings.Join(schemes, ":// or ") + "://",
+		matches: func(s string) bool {
+			u, err := url.Parse(s)
+			return err == nil && u.Hostname() != "" && slices.Contains(schemes, u.Scheme)
+		},
+	}
+}
+
+func httpURL() shape { return urlWith("http", "https") }
+
+// hostPort is an address to listen on, or with dialable one to connect to.
+func hostPort(dialable bool) shape {
+	expected := `HOST:PORT, such as "10.0.0.1:8472"`
+	if dialable {
+		expected += ", by which the other nodes reach it"
+	}
+	return shape{expected: expected, matches: func(s string) bool {
+		host, port, err := net.SplitHostPort(s)
+		if err != nil {
+			return false
+		}
+		n, err := strconv.ParseUint(port, 10, 16)
+		return err == nil && n > 0 && (!dialable || !isWildcard(host))
+	}}
+}
+
+func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
