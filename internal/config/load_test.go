@@ -1,0 +1,223 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// sample returns the full example, with each old text replaced by the new one
+// that follows it.
+func sample(t *testing.T, oldNew ...string) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/full.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := string(data)
+	for i := 0; i < len(oldNew); i += 2 {
+		if !strings.Contains(text, oldNew[i]) {
+			t.Fatalf("the sample has no %q", oldNew[i])
+		}
+		text = strings.Replace(text, oldNew[i], oldNew[i+1], 1)
+	}
+	return text
+}
+
+func write(t *testing.T, dir, name, text string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func mustLoad(t *testing.T, dir, text string) *Config {
+	t.Helper()
+	c, err := Load(write(t, dir, FileName, text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	secrets := cmp.Transformer("Reveal", Secret.Reveal)
+	if diff := cmp.Diff(want, got, secrets); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestLoad_ValuesAndDefaults(t *testing.T) {
+	t.Setenv("STATE_DIRECTORY", "")
+	dir := t.TempDir()
+	c := mustLoad(t, dir, sample(t))
+	retry := Retry{Attempts: 10, RetryFor: 72 * time.Hour}
+
+	equal(t, "listen", c.Listen, Listen{Callback: "10.0.0.1:8470", API: "10.0.0.1:8471", Peer: "10.0.0.1:8472"})
+	equal(t, "advertise", c.Advertise, Advertise{API: "http://10.0.0.1:8471", Peer: "10.0.0.1:8472"})
+	equal(t, "data dir", c.DataDir, filepath.Join(dir, "data"))
+	equal(t, "zone", c.TimeZone.String(), "Asia/Shanghai")
+	equal(t, "retention", c.Retention, 720*time.Hour)
+	equal(t, "backlog", c.MaxBacklog, 200_000)
+	equal(t, "backup", c.Backup, Backup{Dir: filepath.Join(dir, "backups"), Every: 36 * time.Hour, Keep: 7})
+	equal(t, "app", c.Apps["ops"], App{
+		CorpID: "ww0123456789abcdef", AgentID: 1000017, Secret: NewSecret("app-secret-1"),
+		Keys:   []CallbackKey{{NewSecret("CallbackToken1"), NewSecret("abcdefghijklmnopqrstuvwxyz0123456789ABCDEFG")}},
+		APIURL: "https://qyapi.weixin.qq.com", Adopt: &Adopt{Keys: []string{"claim"}, Backend: "erp"}, Retry: retry,
+	})
+	equal(t, "events", strings.Join(c.Backends["erp"].Events, " "), "claimed approved rejected closed released done expired cancelled failed")
+	equal(t, "window", c.Feeds["audit"].Window, 5*time.Second)
+	equal(t, "client", c.Clients["ci"], Client{Tokens: []Secret{NewSecret("client-token-1")}, Role: "send", Apps: []string{"ops"}})
+	equal(t, "alert", c.Alerts["prod"], Alert{
+		App: "ops", To: Audience{Users: []string{"zhangsan"}}, Text: "告警 {{ .Status }}\n第二行", Silence: 2 * time.Hour,
+		Escalate: []Escalation{
+			{After: 10 * time.Minute, To: Audience{Departments: []int64{2}}},
+			{After: 20 * time.Minute, To: Audience{Everyone: true}},
+		},
+	})
+}
+
+func TestLoad_NamesKeyLineAndExpectation(t *testing.T) {
+	for _, tc := range []struct{ old, new, want string }{
+		{"CDEFG", "CDEF", "line 16: apps.ops.aes_key: expected the EncodingAESKey: exactly 43 letters and digits; this one has 42"},
+		{"window", "windwo", "line 26: feeds.audit.windwo: unknown key; expected one of url, secret,"},
+		{"[bots.oncall]", "[bot.oncall]", "line 33: bot: unknown key"},
+		{"window = \"5s\"", "language = \"en\"", "line 26: feeds.audit.language: unknown key here; move it to the top"},
+		{"1000017", `"1000017"`, "line 13: apps.ops.agent_id: expected a whole number"},
+		{"corp_id", "#", "line 11: apps.ops.corp_id: missing"},
+		{`"30d"`, "30", "line 5: retention: expected a duration"},
+		{`"30d"`, `"1.5d"`, `line 5: retention: expected a duration from "1s" to "36500d"`},
+		{`backend = "erp"`, `backend = "crm"`, "line 17: apps.ops.adopt.backend: expected the NAME of a section [backends.NAME] (this file has erp)"},
+		{`apps = ["ops"]`, `apps = ["hr"]`, `line 31: clients.ci.apps: "hr": expected the NAME of a section [apps.NAME]`},
+		{`apps = ["ops"]`, `apps = "ops"`, "line 31: clients.ci.apps: expected a list"},
+		{`"send"`, `"write"`, `line 30: clients.ci.role: expected one of "send", "read", "admin"`},
+		{"client-token-1", "admin-token-1", "line 29: clients.ci.token: is also the token of the admin"},
+		{"whsec_", "", `line 21: backends.erp.secret: expected "whsec_"`},
+		{"https://erp", "erp", "line 20: backends.erp.url: expected a URL that starts with http:// or https://"},
+		{`"20m"`, `"5m"`, "line 50: alerts.prod.escalate[1].after: expected a later time"},
+		{`["zhangsan"]`, `["@all"]`, `line 40: alerts.prod.to.users: "@all": expected one user id`},
+		{`users = ["zhangsan"]`, `chat = "wr1"`, "line 40: alerts.prod.to: expected users, departments or tags"},
+		{".Status }}", ".Status", "line 41: alerts.prod.text: expected a Go template"},
+		{`name = "n1"`, `name = "n3"`, "line 2: peers: expected an entry for this node, n3"},
+		{"10.0.0.2:8472", "10.0.0.2", "line 3: peers.n2: expected HOST:PORT"},
+		{"10.0.0.2:8472", "10.0.0.1:8472", "line 3: peers.n2: has the address of n1"},
+		{`retention = "30d"`, `time_zone = "Beijing"`, "line 5: time_zone: expected a time zone"},
+		{`retention = "30d"`, `tls.api.cert_file = "a.crt"`, "line 5: tls.api.key_file: missing"},
+		{`retention = "30d"`, `admin_token_file = "t"`, "line 5: admin_token_file: give either"},
+		{`secret = "bot-secret-1"`, `secret_file = "absent"`, "line 35: bots.oncall.secret_file: open "},
+		{`"app-secret-1"`, `“app-secret-1”`, "line 14: not valid TOML"},
+		{"[feeds.audit]", "[backends.erp]", "line 23: not valid TOML"},
+		{"[bots.oncall]", "[bots]", "line 34: bots.bot_id: expected a section with a name"},
+		{"第二行", "\xb5\xda", "is not UTF-8"},
+	} {
+		_, err := Load(write(t, t.TempDir(), FileName, sample(t, tc.old, tc.new)))
+		if err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("%s in place of %s:\n got %v\nwant %s", tc.new, tc.old, err, tc.want)
+			continue
+		}
+		assertNoSecret(t, err.Error())
+	}
+}
+
+func TestLoad_ReportsEveryFaultInOrder(t *testing.T) {
+	path := write(t, t.TempDir(), FileName, sample(t, `"30d"`, `"soon"`, `"5s"`, `"0s"`, "1000017", "0"))
+	_, err := Load(path)
+	var places []string
+	for line := range strings.Lines(fmt.Sprint(err)) {
+		place, _, _ := strings.Cut(strings.TrimPrefix(line, path+", "), ":")
+		places = append(places, place)
+	}
+	equal(t, "faults", places, []string{"line 5", "line 13", "line 26"})
+}
+
+func TestLoad_WindowsFilesReadTheSame(t *testing.T) {
+	dir := t.TempDir()
+	clean := mustLoad(t, dir, sample(t))
+	write(t, dir, "app.secret", "\ufeffapp-secret-1\r\n")
+	text := sample(t, `secret = "app-secret-1"`, `secret_file = "app.secret"`)
+	windows := mustLoad(t, dir, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
+	equal(t, "apps", windows.Apps, clean.Apps)
+	equal(t, "alerts", windows.Alerts, clean.Alerts)
+}
+
+func TestLoad_StateDirectoryYieldsToDataDir(t *testing.T) {
+	t.Setenv("STATE_DIRECTORY", "/var/lib/dibs:/var/lib/other")
+	equal(t, "data dir", mustLoad(t, t.TempDir(), sample(t)).DataDir, "/var/lib/dibs")
+	equal(t, "data dir", mustLoad(t, t.TempDir(), "data_dir = \"/srv/dibs\"\n"+sample(t)).DataDir, "/srv/dibs")
+}
+
+func TestLoad_OldAndNewSecretsTogether(t *testing.T) {
+	c := mustLoad(t, t.TempDir(), sample(t,
+		"retention", "previous_admin_token = \"admin-token-0\"\nretention",
+		"adopt", "previous_token = \"CallbackToken0\"\nadopt"))
+	equal(t, "admin tokens", c.AdminTokens, []Secret{NewSecret("admin-token-1"), NewSecret("admin-token-0")})
+	key := NewSecret("abcdefghijklmnopqrstuvwxyz0123456789ABCDEFG")
+	equal(t, "keys", c.Apps["ops"].Keys, []CallbackKey{{NewSecret("CallbackToken1"), key}, {NewSecret("CallbackToken0"), key}})
+}
+
+func TestLoadAccess_IgnoresFaultsElsewhere(t *testing.T) {
+	text := "listen.api = \":9000\"\n" + sample(t, "CDEFG", "", "window", "windwo")
+	access, err := LoadAccess(write(t, t.TempDir(), FileName, text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "access", access, Access{URL: "http://10.0.0.1:9000", Token: NewSecret("admin-token-1")})
+}
+
+func assertNoSecret(t *testing.T, text string) {
+	t.Helper()
+	for _, secret := range []string{"admin-token", "app-secret", "CallbackToken", "abcdefghijk", "MDEyMzQ1", "client-token", "bot-secret"} {
+		if strings.Contains(text, secret) {
+			t.Errorf("%q shows in %s", secret, text)
+		}
+	}
+}
+
+func TestSecret_CannotBePrinted(t *testing.T) {
+	c := mustLoad(t, t.TempDir(), sample(t))
+	var out bytes.Buffer
+	hidden := struct{ app App }{c.Apps["ops"]}
+	fmt.Fprintf(&out, "%v %+v %#v %+v %s %q", c, c, c, hidden, c.AdminTokens, c.AdminTokens[0])
+	if err := json.NewEncoder(&out).Encode(c); err != nil {
+		t.Fatal(err)
+	}
+	slog.New(slog.NewTextHandler(&out, nil)).Info("loaded", "config", c, "token", c.AdminTokens[0])
+	assertNoSecret(t, out.String())
+}
+
+func TestFingerprint_Diff(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "app.secret", "app-secret-1\n")
+	salt := []byte("salt")
+	base := mustLoad(t, dir, sample(t))
+	for _, tc := range []struct {
+		old, new string
+		want     []string
+	}{
+		{`name = "n1"`, "name = \"n2\"\nlog.level = \"debug\"\nlanguage = \"zh\"", nil},
+		{`secret = "app-secret-1"`, "secret_file = \"app.secret\"\nproxy = \"http://10.0.0.9:3128\"", nil},
+		{`"30d"`, `"720h"`, nil},
+		{`"30d"`, `"31d"`, []string{"retention"}},
+		{"app-secret-1", "app-secret-2", []string{"apps.ops.secret"}},
+		{"[2]", "[3]", []string{"alerts.prod.escalate[0].to.departments"}},
+		{"[feeds.audit]", "[feeds.log]", []string{"feeds.audit", "feeds.log"}},
+	} {
+		other := mustLoad(t, dir, sample(t, tc.old, tc.new))
+		equal(t, tc.new, base.Fingerprint(salt).Diff(other.Fingerprint(salt)), tc.want)
+	}
+	assertNoSecret(t, fmt.Sprint(base.Fingerprint(salt)))
+	if base.Fingerprint(salt)["apps.ops.secret"] == base.Fingerprint([]byte("other"))["apps.ops.secret"] {
+		t.Error("the digest of a secret does not depend on the salt")
+	}
+}
