@@ -38,6 +38,7 @@ type Config struct {
 	Listen    Listen
 	Advertise Advertise
 	TLS       TLS
+	Raft      Raft
 	Log       Log
 	Backup    Backup
 
@@ -80,6 +81,12 @@ type KeyPair struct {
 
 // Enabled reports whether the port speaks TLS.
 func (k KeyPair) Enabled() bool { return k.CertFile != "" }
+
+// Raft tunes the cluster. Zero leaves the choice to it.
+type Raft struct {
+	ElectionTimeout time.Duration
+	KeepEntries     int
+}
 
 // Log says what is logged, and how.
 type Log struct {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"maps"
 	"net"
@@ -56,17 +57,31 @@ func LoadAccess(path string) (Access, error) {
 	return Access{URL: c.Advertise.API, Token: c.AdminTokens[0], CAFile: c.TLS.API.CAFile}, top.doc.err()
 }
 
+// LoadPeers reads only the addresses of the nodes, and so needs none of the
+// secrets that the file names.
+func LoadPeers(path string) (map[string]string, error) {
+	top, err := parse(path)
+	if err != nil {
+		return nil, err
+	}
+	var c Config
+	c.readAddresses(top)
+	return c.Peers, top.doc.err()
+}
+
 // Fault blames a key, such as "alerts.prod.title", for a fault that only the
 // part using the value could find.
 func (c *Config) Fault(key string, cause error) error {
 	return c.doc.fault(key, cause.Error())
 }
 
-// CheckName says what is wrong with the name of a node or a section, if
-// anything. Names appear in URLs, folder names and metric labels.
-func CheckName(name string) (expected string, ok bool) {
-	want := nameShape()
-	return want.expected, want.matches(name)
+// CheckName checks the name of a node or a section. Names appear in URLs,
+// folder names and metric labels.
+func CheckName(name string) error {
+	if want := nameShape(); !want.matches(name) {
+		return errors.New("expected " + want.expected)
+	}
+	return nil
 }
 
 func nameShape() shape {
@@ -166,6 +181,12 @@ func (c *Config) readNode(top *table) {
 	c.Retention = top.duration("retention", 400*day, time.Second, 36500*day)
 	c.MaxBacklog = int(top.integer("max_backlog", 200_000, 1, 100_000_000))
 
+	raft := top.sub("raft")
+	c.Raft = Raft{
+		ElectionTimeout: raft.duration("election_timeout", 0, 50*time.Millisecond, 10*time.Second),
+		KeepEntries:     int(raft.integer("keep_entries", 0, 16, 10_000_000)),
+	}
+
 	log := top.sub("log")
 	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
 	c.Log = Log{
@@ -188,8 +209,8 @@ func (c *Config) readNode(top *table) {
 func (t *table) names() []string {
 	names := slices.Sorted(maps.Keys(t.values))
 	for _, name := range names {
-		if expected, ok := CheckName(name); !ok {
-			t.fail(name, "expected %s", expected)
+		if err := CheckName(name); err != nil {
+			t.fail(name, "%v", err)
 		}
 	}
 	return names
