@@ -1,0 +1,85 @@
+package card
+
+import "slices"
+
+// usersPerSend is WeCom's limit on the named users of one message.
+const usersPerSend = 1000
+
+// Audience is who a card goes to: people of an app, or a bot's chat.
+type Audience struct {
+	Users       []string `cbor:"1,keyasint,omitempty"`
+	Departments []int64  `cbor:"2,keyasint,omitempty"`
+	Tags        []int64  `cbor:"3,keyasint,omitempty"`
+	Everyone    bool     `cbor:"4,keyasint,omitempty"`
+	Chat        string   `cbor:"5,keyasint,omitempty"`
+}
+
+// Public reports whether the audience holds people whom it does not name.
+func (a Audience) Public() bool {
+	return a.Everyone || a.Chat != "" || len(a.Departments) > 0 || len(a.Tags) > 0
+}
+
+// Empty reports whether the audience holds nobody.
+func (a Audience) Empty() bool { return len(a.Users) == 0 && !a.Public() }
+
+// Split cuts the audience into parts that each fit one message, naming each
+// person once. Departments and tags go with the first part.
+func (a Audience) Split() []Audience {
+	users := distinct(a.Users)
+	first := a
+	first.Users = users[:min(len(users), usersPerSend)]
+	parts := []Audience{first}
+	for chunk := range slices.Chunk(users[len(first.Users):], usersPerSend) {
+		parts = append(parts, Audience{Users: chunk})
+	}
+	return parts
+}
+
+// distinct keeps the first spelling of each user.
+func distinct(users []string) []string {
+	seen := make(map[string]bool, len(users))
+	return slices.DeleteFunc(slices.Clone(users), func(user string) bool {
+		key := UserKey(user)
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}
+
+// Person is what a card knows of one person who was named or has answered.
+type Person struct {
+	User        string  `cbor:"1,keyasint"`
+	Named       bool    `cbor:"2,keyasint,omitempty"`
+	Unreachable bool    `cbor:"3,keyasint,omitempty"`
+	Answer      *Answer `cbor:"4,keyasint,omitempty"`
+}
+
+// Answer is a press that counted.
+type Answer struct {
+	Move       Move        `cbor:"1,keyasint"`
+	At         Time        `cbor:"2,keyasint"`
+	Round      uint32      `cbor:"3,keyasint"`
+	Selections []Selection `cbor:"4,keyasint,omitempty"`
+}
+
+// Standing sorts the people of a card.
+type Standing string
+
+// The standings.
+const (
+	HasAnswered Standing = "answered"
+	Pending     Standing = "pending"
+	Unreachable Standing = "unreachable"
+)
+
+// Standing says where p stands in the given round.
+func (p Person) Standing(round uint32) Standing {
+	switch {
+	case p.Answer != nil && p.Answer.Round == round:
+		return HasAnswered
+	case p.Unreachable:
+		return Unreachable
+	default:
+		return Pending
+	}
+}

@@ -1,0 +1,71 @@
+package card
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Move is what a button means.
+type Move string
+
+// The moves. Each is also the stem of its button's key.
+const (
+	MoveClaim   Move = "claim"
+	MoveDone    Move = "done"
+	MoveRelease Move = "release"
+	MoveApprove Move = "approve"
+	MoveReject  Move = "reject"
+	MoveAnswer  Move = "answer"  // a poll's submit or "received" button
+	MoveAct     Move = "act"     // the side button, Spec.Action
+	MoveRefresh Move = "refresh" // changes nothing, but earns a response code
+	moveMenu    Move = "menu"
+)
+
+// Button is one of a template's own callback buttons.
+type Button struct {
+	Key   string `cbor:"1,keyasint"`
+	Means Move   `cbor:"2,keyasint"`
+}
+
+// Key is the key of the button that makes move m in the card's present round.
+// From the second round on it carries the round, so that Done or Release on an
+// old copy cannot end a later hold.
+func (c Card) Key(m Move) string {
+	if c.Round <= 1 || m == MoveRefresh || m == MoveAct {
+		return string(m)
+	}
+	return string(m) + "_" + strconv.FormatUint(uint64(c.Round), 10)
+}
+
+// ReservedKey reports whether a template may not give key the meaning m,
+// because a later face of the card uses that key for something else.
+func ReservedKey(key string, m Move) bool {
+	stem, _ := parseKey(key)
+	return stem != m && slices.Contains([]Move{MoveDone, MoveRelease, MoveRefresh}, stem)
+}
+
+func parseKey(key string) (m Move, round uint32) {
+	stem, suffix, _ := strings.Cut(key, "_")
+	n, err := strconv.ParseUint(suffix, 10, 32)
+	if err != nil {
+		return Move(key), 1
+	}
+	return Move(stem), uint32(n)
+}
+
+// move reads a press's key.
+func (c Card) move(p Press) (m Move, round uint32) {
+	if p.Menu || slices.Contains(c.Spec.MenuKeys, p.Key) {
+		return moveMenu, c.Round
+	}
+	for _, b := range c.Spec.Buttons {
+		if b.Key == p.Key {
+			return b.Means, c.Round
+		}
+	}
+	if c.Spec.Adopted() {
+		return MoveClaim, c.Round // the edge hands over only the keys it was told to adopt
+	}
+	return parseKey(p.Key)
+}

@@ -1,0 +1,157 @@
+package card
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// SettleTime is how long a reply to a press may take to reach the phone.
+	// Until it has passed, that reply can still overwrite a redraw.
+	SettleTime = 10 * time.Second
+	// RedrawWindow collects changes in quick succession into one redraw.
+	RedrawWindow = 500 * time.Millisecond
+	// pressCodesKept bounds a send's record however many people press.
+	pressCodesKept = 4
+)
+
+// Delivery is how far a send has got.
+type Delivery string
+
+// The states of a send.
+const (
+	Queued   Delivery = "queued"
+	Accepted Delivery = "accepted"
+	// Unconfirmed means that WeCom already knew the task id: an earlier attempt
+	// most likely arrived, and its response was lost.
+	Unconfirmed Delivery = "unconfirmed"
+	NotSent     Delivery = "failed"
+	Merged      Delivery = "merged" // a summary went in its place
+)
+
+// Code is a response code: the right to redraw a send once.
+type Code struct {
+	Value string `cbor:"1,keyasint"`
+	// FromSend marks the code that came with the send. It is the only one that
+	// a reply to a press cannot have used up, so it is kept for the last word.
+	FromSend bool `cbor:"2,keyasint,omitempty"`
+}
+
+// Send is one WeCom message that carries a card, with the budget of codes that
+// keeps its copies true. docs/guarantees.md explains the rules.
+type Send struct {
+	Delivery Delivery `cbor:"1,keyasint"`
+	// Note marks a short message about the card, which is never redrawn.
+	Note  bool   `cbor:"2,keyasint,omitempty"`
+	Chat  string `cbor:"3,keyasint,omitempty"`
+	Error string `cbor:"4,keyasint,omitempty"`
+	// Doubts counts attempts that may have arrived although none is known to.
+	Doubts     int `cbor:"5,keyasint,omitempty"`
+	MergedInto ID  `cbor:"6,keyasint,omitzero"`
+
+	// Codes are used from the front, and leave only once WeCom's verdict on
+	// them is committed. So a deposed leader's call, which must carry the same
+	// code as its successor's, lands first or not at all.
+	Codes []Code `cbor:"7,keyasint,omitempty"`
+	// Pinned is set once the send's own code may be in use. Nothing may be put
+	// ahead of it from then on.
+	Pinned bool `cbor:"8,keyasint,omitempty"`
+
+	// Drawn is the version that every copy is known to show.
+	Drawn uint32 `cbor:"9,keyasint"`
+	// Sketched is the last version drawn while an older reply could still land.
+	Sketched uint32 `cbor:"10,keyasint,omitempty"`
+	// RepliedAt is when a press was last answered with a face that may change.
+	RepliedAt Time `cbor:"11,keyasint,omitempty"`
+	// SettlesAt is when every reply with an outdated face has landed.
+	SettlesAt Time `cbor:"12,keyasint,omitempty"`
+}
+
+// MayExist reports whether anybody may have a copy.
+func (s Send) MayExist() bool {
+	return s.Delivery == Accepted || s.Delivery == Unconfirmed || s.Doubts > 0
+}
+
+// Behind reports whether some copy may show an outdated face.
+func (s Send) Behind(c Card) bool { return !s.Note && s.MayExist() && s.Drawn != c.FaceVersion() }
+
+// Outdate records that the card's face has changed.
+func (s *Send) Outdate() {
+	if s.RepliedAt != 0 {
+		s.SettlesAt = s.RepliedAt.Add(SettleTime)
+	}
+}
+
+// Pressed records a press, first or repeated, that is answered with c's face.
+func (s *Send) Pressed(c Card, code string, now Time) {
+	s.Delivery, s.Error = Accepted, "" // a press proves that the card arrived
+	if c.faceMayChange() {
+		s.RepliedAt = now
+	}
+	if code == "" || s.Note || !c.faceMayChange() && !s.Behind(c) || s.holds(code) {
+		return
+	}
+	// When full, the newest code gives way: the oldest may be in use, and a
+	// fresh one outlives the others.
+	at := len(s.Codes)
+	if at > 0 && s.Codes[at-1].FromSend && !s.Pinned {
+		at--
+	}
+	if at >= pressCodesKept {
+		s.Codes[at-1] = Code{Value: code}
+		return
+	}
+	s.Codes = slices.Insert(s.Codes, at, Code{Value: code})
+}
+
+// Arrived records WeCom's acceptance of the send, drawn at the given version.
+func (s *Send) Arrived(code string, version uint32) {
+	s.Delivery, s.Error = Accepted, ""
+	s.Drawn = max(s.Drawn, version)
+	if code != "" && !s.Note && !s.holds(code) {
+		s.Codes = append(s.Codes, Code{Value: code, FromSend: true})
+	}
+}
+
+func (s Send) holds(code string) bool {
+	return slices.ContainsFunc(s.Codes, func(c Code) bool { return c.Value == code })
+}
+
+// Spend removes a code that WeCom has accepted, or refused as used or expired.
+func (s *Send) Spend(code string) {
+	s.Codes = slices.DeleteFunc(s.Codes, func(c Code) bool { return c.Value == code })
+}
+
+// Redrawn records an accepted redraw of the given version.
+func (s *Send) Redrawn(version uint32, settled bool) {
+	if settled {
+		s.Drawn = max(s.Drawn, version)
+	} else {
+		s.Sketched = max(s.Sketched, version)
+	}
+}
+
+// Redraw says whether a redraw is wanted and possible, and whether it must wait
+// for the send to settle. The code to use is Codes[0].
+func (s Send) Redraw(c Card) (possible, onceSettled bool) {
+	if !s.Behind(c) || len(s.Codes) == 0 {
+		return false, false
+	}
+	if len(s.Codes) == 1 {
+		return c.FinalFace(), true // the last code is for the last word
+	}
+	return true, s.Codes[0].FromSend || s.Sketched == c.FaceVersion()
+}
+
+// Settled reports whether no outdated reply can land after now. Replies are
+// timed by the clock of the leader that gave them, so a leader that took over
+// at leaderSince waits afresh.
+func (s Send) Settled(now, leaderSince Time) bool { return now >= s.SettledAt(leaderSince) }
+
+// SettledAt is the first time at which Settled holds.
+func (s Send) SettledAt(leaderSince Time) Time {
+	if s.SettlesAt == 0 {
+		return 0
+	}
+	return max(s.SettlesAt, leaderSince.Add(SettleTime))
+}
