@@ -1,0 +1,119 @@
+// Package wecom is the wire: the callback cipher, card events and their
+// replies, a face as JSON or XML within WeCom's length limits, the API client
+// of an app, and the socket of a bot.
+//
+// No error, log line or metric of this package holds a secret, an access token
+// or a response code. Every call is bounded, and ClassOf tells from its error
+// whether it may have taken effect.
+package wecom
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+)
+
+// DefaultAPIURL is public WeCom.
+const DefaultAPIURL = "https://qyapi.weixin.qq.com"
+
+// AppSettings is what the API client of one self-built app needs.
+type AppSettings struct {
+	CorpID  string
+	AgentID int64
+	Secret  string
+	APIURL  string
+	// Proxy overrides the proxy that the environment names.
+	Proxy string
+	// CAFile holds certificates to trust besides the system's.
+	CAFile string
+}
+
+// Options is what the clients of a node share.
+type Options struct {
+	Logger *slog.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
+	// Transport, if set, carries every call in place of the network.
+	Transport http.RoundTripper
+}
+
+// Apps holds a node's client for each app.
+type Apps struct {
+	options Options
+	errors  errorCounter
+
+	mu      sync.RWMutex
+	clients map[string]*Client
+	quotas  map[string]*quota // by corp id
+}
+
+// NewApps makes a client for each app, by name. It calls nobody.
+func NewApps(settings map[string]AppSettings, options Options) (*Apps, error) {
+	a := &Apps{options: options, errors: newErrorCounter(options.Metrics), quotas: map[string]*quota{}}
+	return a, a.Reload(settings)
+}
+
+// Client returns the client of the named app.
+func (a *Apps) Client(name string) (*Client, bool) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	c, ok := a.clients[name]
+	return c, ok
+}
+
+// Reload applies all of the settings or none. An unchanged app keeps its token,
+// its names and any back-off; calls in flight finish on the old settings.
+func (a *Apps) Reload(settings map[string]AppSettings) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	next := make(map[string]*Client, len(settings))
+	for name, s := range settings {
+		r, err := newRoute(s.Proxy, s.CAFile)
+		if err != nil {
+			return fmt.Errorf("apps.%s: %w", name, err)
+		}
+		if old := a.clients[name]; old != nil && old.settings == s && old.roots.Equal(r.tls.RootCAs) {
+			next[name] = old
+			continue
+		}
+		if a.quotas[s.CorpID] == nil {
+			a.quotas[s.CorpID] = newQuota()
+		}
+		next[name] = a.newClient(name, s, r)
+	}
+	for name, old := range a.clients {
+		if next[name] != old {
+			old.close()
+		}
+	}
+	a.clients = next
+	return nil
+}
+
+// Close ends the background look-ups and waits for them.
+func (a *Apps) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, c := range a.clients {
+		c.close()
+	}
+}
+
+// quota keeps one company under WeCom's limit for each API, which is 10,000
+// calls a minute and 150,000 an hour. Sends do not count towards it.
+type quota struct{ update, convert, name *rate.Limiter }
+
+func newQuota() *quota {
+	const perSecond, burst = 40, 5000
+	// Only the leader redraws, but each node looks up names.
+	const nodes = 3
+	return &quota{
+		update:  rate.NewLimiter(perSecond, burst),
+		convert: rate.NewLimiter(perSecond/nodes, burst/nodes),
+		name:    rate.NewLimiter(perSecond/nodes, burst/nodes),
+	}
+}

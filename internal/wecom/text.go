@@ -1,0 +1,54 @@
+package wecom
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+)
+
+// clean removes what XML forbids and what JSON could carry only as a \uXXXX
+// escape, which WeCom refuses with error 40033.
+func clean(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n', r == '\u2028', r == '\u2029':
+			return '\n'
+		case r == '\t':
+			return ' '
+		case unicode.IsControl(r), r == '\ufeff', r == '\ufffe', r == '\uffff':
+			return -1
+		}
+		return r
+	}, s)
+}
+
+// cut cleans s and shortens it to limit characters, the last an ellipsis.
+// WeCom counts in Chinese characters, so text that has only narrow letters gets
+// twice as many, which fill the same space.
+func cut(s string, limit int) string {
+	s = clean(s)
+	if len(s) <= limit {
+		return s
+	}
+	if !strings.ContainsFunc(s, isWide) {
+		limit *= 2
+	}
+	if utf8.RuneCountInString(s) <= limit {
+		return s
+	}
+	// Whole graphemes only: half of a flag or a family is another picture.
+	end, state := 0, -1
+	for room := limit - 1; ; {
+		var grapheme string
+		grapheme, _, _, state = uniseg.FirstGraphemeClusterInString(s[end:], state)
+		if room -= utf8.RuneCountInString(grapheme); room < 0 {
+			return strings.TrimRight(s[:end], " \n") + "…"
+		}
+		end += len(grapheme)
+	}
+}
+
+// isWide is true from the symbol blocks on, which emoji and CJK follow.
+func isWide(r rune) bool { return r >= 0x2190 }

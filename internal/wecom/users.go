@@ -1,0 +1,103 @@
+package wecom
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// nameWait is how long a redraw is worth delaying for a name.
+	nameWait = 3 * time.Second
+	// WeCom promises no format for encrypted ids. Those seen have 32 characters.
+	minEncryptedID   = 22
+	maxIDsPerConvert = 1000
+)
+
+// LooksEncrypted reports whether a user id from a bot may be an encrypted one.
+func LooksEncrypted(id string) bool { return len(id) >= minEncryptedID }
+
+// ShortID is how to show a user whose name is not known: by the id, or by the
+// tail of one that looks encrypted, since those all begin alike.
+func ShortID(id string) string {
+	if !LooksEncrypted(id) || strings.ContainsAny(id, ".@") {
+		return id
+	}
+	runes := []rune(id)
+	return "…" + string(runes[max(0, len(runes)-6):])
+}
+
+// Name returns a user's display name, waiting a few seconds at most. It falls
+// back to ShortID.
+func (c *Client) Name(ctx context.Context, user string) string {
+	ctx, cancel := context.WithTimeout(ctx, nameWait)
+	defer cancel()
+	return cmp.Or(c.names.get(ctx, strings.ToLower(user)), ShortID(user))
+}
+
+// CachedName is Name without the wait: a name that is missing is looked up in
+// the background, for next time.
+func (c *Client) CachedName(user string) string {
+	name, _ := c.names.peek(strings.ToLower(user))
+	return cmp.Or(name, ShortID(user))
+}
+
+// CachedBotName is CachedName for an id that a bot received, which may be
+// encrypted. It also reports whether the answer is as good as it will get.
+func (c *Client) CachedBotName(user string) (name string, settled bool) {
+	id := user
+	if LooksEncrypted(user) {
+		realID, again := c.realIDs.peek(user)
+		if realID == "" && again != nil {
+			return ShortID(user), false
+		}
+		id = cmp.Or(realID, user)
+	}
+	name, again := c.names.peek(strings.ToLower(id))
+	return cmp.Or(name, ShortID(id)), name != "" || again == nil
+}
+
+func (c *Client) fetchName(ctx context.Context, user string) (string, error) {
+	var response struct {
+		Name string `json:"name"`
+	}
+	err := c.call(ctx, request{path: "user/get", query: url.Values{"userid": {user}}, limit: c.quota.name}, &response)
+	return cut(strings.TrimSpace(response.Name), 64), err
+}
+
+// RealIDs turns the encrypted ids that a bot receives into user ids. One that
+// WeCom does not know, or that is outside the app's range, is left out.
+func (c *Client) RealIDs(ctx context.Context, ids []string) (map[string]string, error) {
+	realIDs := make(map[string]string, len(ids))
+	for batch := range slices.Chunk(ids, maxIDsPerConvert) {
+		body := struct {
+			IDs []string `json:"open_userid_list"`
+		}{batch}
+		var response struct {
+			Users []struct {
+				Encrypted string `json:"open_userid"`
+				ID        string `json:"userid"`
+			} `json:"userid_list"`
+		}
+		if err := c.call(ctx, request{path: "batch/openuserid_to_userid", body: body, limit: c.quota.convert}, &response); err != nil {
+			return nil, err
+		}
+		for _, user := range response.Users {
+			realIDs[user.Encrypted] = user.ID
+			c.realIDs.put(user.Encrypted, user.ID)
+		}
+	}
+	return realIDs, nil
+}
+
+func (c *Client) fetchRealID(ctx context.Context, id string) (string, error) {
+	realIDs, err := c.RealIDs(ctx, []string{id})
+	if realID := realIDs[id]; realID != "" {
+		// Whoever wants the id wants the name next.
+		c.names.peek(strings.ToLower(realID))
+	}
+	return realIDs[id], err
+}
