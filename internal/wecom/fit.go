@@ -14,12 +14,12 @@ type lengths struct {
 }
 
 // Lengths that the two channels share. WeCom states none for a menu or for the
-// text of a greyed button: those are what fits a phone.
+// text of a greyed button: the latter must hold a user id.
 const (
 	rowNameLength = 5
 	buttonLength  = 10
 	menuLength    = 20
-	replaceLength = 20
+	replaceLength = 40
 )
 
 func appLengths() lengths {

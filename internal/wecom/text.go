@@ -1,6 +1,7 @@
 package wecom
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -28,7 +29,11 @@ func clean(s string) string {
 // WeCom counts in Chinese characters, so text that has only narrow letters gets
 // twice as many, which fill the same space.
 func cut(s string, limit int) string {
-	s = clean(s)
+	if s == "" {
+		return ""
+	}
+	// A required text must not vanish, or WeCom would refuse the whole card.
+	s = cmp.Or(clean(s), "\ufffd")
 	if len(s) <= limit {
 		return s
 	}
