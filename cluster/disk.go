@@ -1,0 +1,184 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// A leader whose write has taken stallAfter stops sending heartbeats, which
+	// leaves the others time to elect and still answer a waiting press.
+	stallAfter = 1500 * time.Millisecond
+	// A node whose write has taken hungAfter gives up.
+	hungAfter = 20 * time.Second
+	// spareBytes is the room needed to start, and to be left after copying the store.
+	spareBytes = 4 << 20
+)
+
+// diskFile is one of the two files that a node cannot work without writing.
+type diskFile string
+
+const (
+	logFile   diskFile = "raft.db"
+	storeFile diskFile = "dibs.db"
+)
+
+// disk watches the writes that raft depends on.
+type disk struct {
+	dir         string
+	syncSeconds *prometheus.HistogramVec
+	fail        func(error)
+
+	mu      sync.Mutex
+	writing map[*time.Time]struct{} // when each write in progress began
+	latency time.Duration           // moving average of log writes
+}
+
+// write runs a synced write, and fails the node if it fails. A slow write is
+// never abandoned with an error, since it could still land later (hashicorp/raft#503).
+func (d *disk) write(file diskFile, write func() error) error {
+	began := time.Now()
+	d.mu.Lock()
+	d.writing[&began] = struct{}{}
+	d.mu.Unlock()
+
+	err := write()
+
+	took := time.Since(began)
+	d.mu.Lock()
+	delete(d.writing, &began)
+	if file == logFile {
+		if d.latency == 0 {
+			d.latency = took
+		}
+		d.latency += (took - d.latency) / 8
+	}
+	d.mu.Unlock()
+	d.syncSeconds.WithLabelValues(string(file)).Observe(took.Seconds())
+	return d.check(file, err)
+}
+
+// check fails the node if a write has failed, in words that say what to do.
+func (d *disk) check(file diskFile, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), needRoom(d.dir, 0) != nil:
+		err = fmt.Errorf("the disk that holds %s is full; free some space and start this node again: %w", d.dir, err)
+	default:
+		err = fmt.Errorf("cannot write %s in %s: %w", file, d.dir, err)
+	}
+	d.fail(err)
+	return err
+}
+
+// waiting is the age of the oldest write in progress.
+func (d *disk) waiting() (longest time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for began := range d.writing {
+		longest = max(longest, time.Since(*began))
+	}
+	return longest
+}
+
+func (d *disk) stalled() bool { return d.waiting() > stallAfter }
+
+func (d *disk) syncLatency() time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.latency
+}
+
+// watch fails the node when a write hangs. It counts its own ticks rather than
+// trusting the clock, so that a paused process is not taken for a hung disk.
+func (d *disk) watch(ctx context.Context) {
+	const tick = 500 * time.Millisecond
+	var stalledFor time.Duration
+	for sleep(ctx, tick) {
+		stalledFor = min(stalledFor+tick, d.waiting())
+		if stalledFor >= hungAfter {
+			d.fail(fmt.Errorf("the disk that holds %s is hung: a write has not finished in %s; check the disk and start this node again", d.dir, hungAfter))
+			return
+		}
+	}
+}
+
+// needRoom refuses to begin a file that would fill the disk under the node.
+func needRoom(dir string, size int64) error {
+	free, err := freeBytes(dir)
+	if err != nil {
+		return err
+	}
+	if free-spareBytes < size {
+		return refuse("the disk that holds %s is too full: %d MiB are free and %d MiB are needed", dir, free>>20, size>>20+spareBytes>>20)
+	}
+	return nil
+}
+
+func freeBytes(dir string) (int64, error) {
+	var fs unix.Statfs_t
+	if err := unix.Statfs(dir, &fs); err != nil {
+		return 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
+	}
+	return int64(fs.Bavail * uint64(fs.Bsize)), nil
+}
+
+// scratchPattern names the files that no later start has a use for.
+const scratchPattern = "scratch-*.db"
+
+// scratch is a copy of the store being written. It is synced as it grows: a
+// gigabyte of dirty pages, flushed at once, would hold up the log's own syncs.
+type scratch struct {
+	file     *os.File
+	unsynced int
+	failed   error // of a write, so that a copy can tell it from an error of its source
+}
+
+func newScratch(dir string) (*scratch, error) {
+	file, err := os.CreateTemp(dir, scratchPattern)
+	return &scratch{file: file}, err
+}
+
+func (s *scratch) path() string { return s.file.Name() }
+func (s *scratch) dir() string  { return filepath.Dir(s.path()) }
+
+func (s *scratch) Write(p []byte) (int, error) {
+	n, err := s.file.Write(p)
+	if s.unsynced += n; err == nil && s.unsynced >= 2<<20 {
+		s.unsynced = 0
+		err = s.file.Sync()
+	}
+	s.failed = err
+	return n, err
+}
+
+func (s *scratch) finish() error { return errors.Join(s.file.Sync(), s.file.Close()) }
+
+// discard is harmless once the file has been renamed.
+func (s *scratch) discard() {
+	s.file.Close()
+	os.Remove(s.path())
+}
+
+// removeOlder deletes the files in dir that match pattern and are older than age.
+func removeOlder(dir, pattern string, age time.Duration) {
+	entries, _ := os.ReadDir(dir) // What is missed only takes up room.
+	for _, entry := range entries {
+		if match, _ := filepath.Match(pattern, entry.Name()); !match {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) >= age {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrUnavailable means that no leader with a majority answered in time. A
+	// command that ends so may or may not have been written.
+	ErrUnavailable = errors.New("no leader with a majority answered in time")
+
+	// ErrBadBackup means that a file is not a whole, unaltered backup which this
+	// release can read.
+	ErrBadBackup = errors.New("not a usable backup")
+
+	errNotLeader = errors.New("not the leader")
+	errStopped   = errors.New("this node is stopping")
+)
+
+// RefusedError is a request that was understood and not carried out. Nothing changed.
+type RefusedError struct{ Reason string }
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+func refuse(format string, args ...any) error {
+	return &RefusedError{Reason: fmt.Sprintf(format, args...)}
+}
+
+func isRefusal(err error) bool {
+	var refused *RefusedError
+	return errors.As(err, &refused)
+}
+
+// DamagedError is a data file that the node must not start from. With its data
+// folder moved away, the node rejoins its peers by being started, or if it has
+// none, starts empty and can be restored from a backup.
+type DamagedError struct {
+	Path  string
+	Alone bool // the settings list no other node
+	Err   error
+}
+
+func (e *DamagedError) Error() string { return fmt.Sprintf("%s is damaged: %v", e.Path, e.Err) }
+func (e *DamagedError) Unwrap() error { return e.Err }

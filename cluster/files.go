@@ -1,0 +1,202 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+
+	"dibs/store"
+)
+
+// termKey is where raft keeps the current term.
+const termKey = "CurrentTerm"
+
+// files are the contents of a data folder, checked and in step with each other.
+type files struct {
+	store    *store.Store
+	log      *raftboltdb.BoltStore
+	identity identity
+}
+
+func openFiles(dir, name string) (_ *files, err error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the data folder: %w", err)
+	}
+	for _, file := range []diskFile{logFile, storeFile} {
+		if err := checkFile(filepath.Join(dir, string(file))); err != nil {
+			return nil, err
+		}
+	}
+	f := &files{}
+	defer func() {
+		if err != nil {
+			_ = f.close() // The first error is the one that helps.
+		}
+	}()
+	f.log, err = raftboltdb.New(raftboltdb.Options{
+		Path: filepath.Join(dir, string(logFile)),
+		// Writing the free list at each commit would keep appends slow after a cut.
+		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
+		MsgpackUseNewTimeFormat: true,
+	})
+	if err != nil {
+		return nil, errors.Join(needRoom(dir, 0), fmt.Errorf("open the log in %s: %w", dir, err))
+	}
+	removeOlder(dir, scratchPattern, 0)
+	if err := needRoom(dir, 0); err != nil {
+		return nil, err
+	}
+	if f.store, err = store.Open(filepath.Join(dir, string(storeFile))); err != nil {
+		return nil, err
+	}
+	if err := f.identify(dir, name); err != nil {
+		return nil, err
+	}
+	if err := f.reconcile(dir); err != nil {
+		return nil, err
+	}
+	return f, store.SyncDir(dir) // The files may be new.
+}
+
+func checkFile(path string) error {
+	err := store.CheckFile(path)
+	if errors.Is(err, store.ErrDamaged) {
+		return &DamagedError{Path: path, Err: err}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (f *files) identify(dir, name string) (err error) {
+	path := filepath.Join(dir, string(logFile))
+	switch f.identity, err = loadIdentity(f.log); {
+	case err != nil:
+		return &DamagedError{Path: path, Err: err}
+	case f.identity.ID == "" && f.store.Position().Index > 0:
+		return &DamagedError{Path: path, Err: errors.New("it is missing or empty, though the store beside it is not")}
+	case f.identity.ID == "":
+		f.identity = identity{Name: name, ID: randomID()}
+		return f.identity.save(f.log)
+	case f.identity.Name != name:
+		return fmt.Errorf("%s holds the data of node %s, but this node is named %s; restore the name, or give the node an empty data folder", dir, f.identity.Name, name)
+	}
+	return nil
+}
+
+// reconcile mends what a crash can leave between two commits, and refuses a log
+// and a store that do not meet. Raft itself trusts that they do.
+func (f *files) reconcile(dir string) error {
+	first, last, err := logRange(f.log)
+	if err != nil {
+		return err
+	}
+	at := f.store.Position()
+	if first > at.Index+1 {
+		return &DamagedError{
+			Path: filepath.Join(dir, string(storeFile)),
+			Err:  fmt.Errorf("it ends at entry %d but the log begins at %d, so it is missing or an old copy", at.Index, first),
+		}
+	}
+	if at.Index == 0 && last == 0 {
+		// Founding writes term 1 and then the members. Nobody votes or leads in that
+		// term, so an interrupted founding can simply be forgotten.
+		if term, _ := f.log.GetUint64([]byte(termKey)); term == 1 {
+			return f.log.SetUint64([]byte(termKey), 0)
+		}
+	}
+	// Raft panics on an entry that it cannot read.
+	for index := first; index != 0 && index <= last; index++ {
+		if err := f.log.GetLog(index, new(raft.Log)); err != nil {
+			return &DamagedError{Path: filepath.Join(dir, string(logFile)), Err: fmt.Errorf("entry %d: %w", index, err)}
+		}
+	}
+	return dropStaleLog(f.log, at)
+}
+
+// dropStaleLog empties a log that does not lead up to a store received from
+// elsewhere. Raft would keep its tail, uncommitted entries and all, and could one
+// day serve them as history (hashicorp/raft#697).
+func dropStaleLog(logs raft.LogStore, at store.Position) error {
+	first, last, err := logRange(logs)
+	if err != nil || last == 0 || first > at.Index {
+		return err
+	}
+	var entry raft.Log
+	switch err := logs.GetLog(at.Index, &entry); {
+	case err == nil && entry.Term == at.Term:
+		return nil
+	case err != nil && !errors.Is(err, raft.ErrLogNotFound):
+		return err
+	}
+	return logs.DeleteRange(first, last)
+}
+
+func logRange(logs raft.LogStore) (first, last uint64, err error) {
+	if first, err = logs.FirstIndex(); err == nil {
+		last, err = logs.LastIndex()
+	}
+	return first, last, err
+}
+
+func (f *files) close() (err error) {
+	if f.store != nil {
+		err = f.store.Close()
+	}
+	if f.log != nil {
+		err = errors.Join(err, f.log.Close())
+	}
+	return err
+}
+
+// logStore is raft's log and votes, with every write watched.
+type logStore struct {
+	*raftboltdb.BoltStore
+	disk    *disk
+	applied func() uint64
+}
+
+func (s *logStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
+
+func (s *logStore) StoreLogs(entries []*raft.Log) error {
+	return s.disk.write(logFile, func() error { return s.BoltStore.StoreLogs(entries) })
+}
+
+// DeleteRange never cuts the head of the log past the store. Raft counts barriers
+// towards a snapshot, and the store never sees those.
+func (s *logStore) DeleteRange(from, to uint64) error {
+	last, err := s.LastIndex()
+	if err != nil {
+		return err
+	}
+	if to < last {
+		to = min(to, s.applied())
+	}
+	if to < from {
+		return nil
+	}
+	return s.disk.write(logFile, func() error { return s.BoltStore.DeleteRange(from, to) })
+}
+
+// Set and SetUint64 hide a failure from raft, which would panic. The node is cut
+// off by then, so nobody hears of the term or vote that it could not record.
+func (s *logStore) Set(key, value []byte) error {
+	_ = s.disk.write(logFile, func() error { return s.BoltStore.Set(key, value) })
+	return nil
+}
+
+func (s *logStore) SetUint64(key []byte, value uint64) error {
+	_ = s.disk.write(logFile, func() error { return s.BoltStore.SetUint64(key, value) })
+	return nil
+}

@@ -1,0 +1,150 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"dibs/store"
+)
+
+// machine feeds committed entries to the store. Raft calls it from one goroutine.
+//
+// An entry is a list of commands (an empty one only moves the store's index), a
+// membership, or a restore, which names a staged file in its extensions.
+type machine struct {
+	cluster  *Cluster
+	store    *store.Store
+	logs     raft.LogStore
+	progress atomic.Pointer[progress]
+	broken   error // once an entry has failed, no later one may be applied
+}
+
+type progress struct {
+	index  uint64
+	passed chan struct{} // closed when the store moves on
+}
+
+// outcome is what the proposer of an entry gets back.
+type outcome struct {
+	results []store.Result
+	err     error
+}
+
+func newMachine(c *Cluster) *machine {
+	m := &machine{cluster: c, store: c.files.store}
+	m.publish()
+	return m
+}
+
+func (m *machine) publish() {
+	if old := m.progress.Swap(&progress{index: m.store.Position().Index, passed: make(chan struct{})}); old != nil {
+		close(old.passed)
+	}
+}
+
+// applied is the index that the store has on disk. Raft's own AppliedIndex counts
+// entries that are merely queued.
+func (m *machine) applied() uint64 { return m.progress.Load().index }
+
+func (m *machine) waitFor(ctx context.Context, index uint64) error {
+	for {
+		now := m.progress.Load()
+		if now.index >= index {
+			return nil
+		}
+		select {
+		case <-now.passed:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: this node is still catching up: %w", ErrUnavailable, ctx.Err())
+		case <-m.cluster.ctx.Done():
+			return fmt.Errorf("%w: %w", ErrUnavailable, errStopped)
+		}
+	}
+}
+
+func (m *machine) Apply(entry *raft.Log) any { return m.ApplyBatch([]*raft.Log{entry})[0] }
+
+func (m *machine) ApplyBatch(entries []*raft.Log) []any {
+	outcomes := make([]any, 0, len(entries))
+	for len(entries) > 0 && m.broken == nil {
+		if isRestore(entries[0]) {
+			if m.broken = m.cluster.applyRestore(entries[0]); m.broken == nil {
+				outcomes, entries = append(outcomes, outcome{}), entries[1:]
+			}
+			continue
+		}
+		var batch []store.Entry
+		for _, entry := range entries {
+			if isRestore(entry) {
+				break
+			}
+			batch = append(batch, storeEntry(entry))
+		}
+		m.broken = m.cluster.disk.write(storeFile, func() error {
+			results, err := m.store.Apply(batch)
+			if err != nil {
+				return err
+			}
+			for _, r := range results {
+				outcomes = append(outcomes, outcome{results: r})
+			}
+			entries = entries[len(batch):]
+			return nil
+		})
+	}
+	for range entries {
+		outcomes = append(outcomes, outcome{err: m.broken})
+	}
+	m.publish()
+	return outcomes
+}
+
+func storeEntry(entry *raft.Log) store.Entry {
+	if entry.Type == raft.LogConfiguration {
+		return store.Entry{Index: entry.Index, Term: entry.Term, Members: entry.Data}
+	}
+	return store.Entry{Index: entry.Index, Term: entry.Term, Data: entry.Data}
+}
+
+// Snapshot copies nothing: what raft wants kept is on disk already.
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return alreadyOnDisk{}, m.broken }
+
+type alreadyOnDisk struct{}
+
+func (alreadyOnDisk) Persist(raft.SnapshotSink) error { return nil }
+func (alreadyOnDisk) Release()                        {}
+
+// Restore puts a store received from the leader in the place of this node's. It
+// counts only once renamed, so no crash can leave an old store under a new snapshot.
+func (m *machine) Restore(source io.ReadCloser) error {
+	received := source.(raft.ReadCloserWrapper).WrappedReadCloser().(*incoming)
+	if m.broken != nil || received.meta.Index <= m.applied() {
+		return m.broken
+	}
+	if err := store.CheckFile(received.file.path()); err != nil {
+		return err
+	}
+	if m.broken = m.install(received.file.path()); m.broken != nil {
+		return m.broken
+	}
+	return dropStaleLog(m.logs, m.store.Position())
+}
+
+// install switches to a peer's store, which has been checked.
+func (m *machine) install(path string) error {
+	next, err := store.Open(path)
+	if err == nil {
+		err = m.store.ReplaceWith(next)
+	}
+	if err != nil {
+		return m.cluster.disk.check(storeFile, err)
+	}
+	m.publish()
+	m.cluster.metrics.installs.Inc()
+	m.cluster.log.Info("received the whole store from a peer", "index", m.applied())
+	return nil
+}

@@ -1,0 +1,135 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"dibs/store"
+)
+
+const (
+	// An entry takes commands until it holds entryBytes.
+	entryBytes = 256 << 10
+	// entriesInFlight lets one entry be replicated while another is applied. What
+	// arrives meanwhile waits and shares the next entry, and so its syncs.
+	entriesInFlight = 2
+	// maxBarriers is how far barriers may carry the log past the store before an
+	// empty entry makes the store follow, so that the log can be cut.
+	maxBarriers = 128
+	// A leadership transfer takes at most two election timeouts, unless it has stuck.
+	stuckElections = 10
+)
+
+// proposer turns a leader's queue into log entries, for one term.
+type proposer struct {
+	cluster *Cluster
+	route   *route
+	// transferSince is when raft began refusing entries for a transfer.
+	transferSince atomic.Pointer[time.Time]
+}
+
+func (c *Cluster) propose(r *route) {
+	p := &proposer{cluster: c, route: r}
+	var inFlight sync.WaitGroup
+	defer inFlight.Wait()
+	slots := make(chan struct{}, entriesInFlight)
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-r.ctx.Done():
+			return
+		}
+		commands, barriers := p.gather()
+		if r.ctx.Err() != nil {
+			return
+		}
+		inFlight.Go(func() {
+			p.commit(commands, barriers)
+			<-slots
+		})
+	}
+}
+
+// gather waits for one request and takes all that wait with it.
+func (p *proposer) gather() (commands, barriers []*request) {
+	for size := 0; size < entryBytes; {
+		if len(commands)+len(barriers) > 0 && len(p.route.queue) == 0 {
+			break
+		}
+		select {
+		case <-p.route.ctx.Done():
+			return nil, nil
+		case req := <-p.route.queue:
+			switch {
+			case req.ctx.Err() != nil: // Nobody is waiting for it any more.
+			case len(req.command) == 0:
+				barriers = append(barriers, req)
+				size += frameHeader
+			default:
+				commands = append(commands, req)
+				size += len(req.command)
+			}
+		}
+	}
+	return commands, barriers
+}
+
+// commit writes one entry. Any entry serves as the barrier for those who waited with it.
+func (p *proposer) commit(commands, barriers []*request) {
+	results, err := p.write(commands)
+	p.watchTransfer(err)
+	for i, req := range commands {
+		if err != nil {
+			req.answer(reply{err: err})
+		} else {
+			req.answer(reply{result: results[i]})
+		}
+	}
+	for _, req := range barriers {
+		req.answer(reply{index: p.cluster.machine.applied(), err: err})
+	}
+}
+
+func (p *proposer) write(commands []*request) ([]store.Result, error) {
+	c := p.cluster
+	if len(commands) == 0 && c.raft.LastIndex() < c.machine.applied()+maxBarriers {
+		if err := await(p.route.ctx, c.raft.Barrier(peerTimeout)); err != nil {
+			return nil, err
+		}
+		return nil, c.ctx.Err() // A barrier also passes a store that has stopped applying.
+	}
+	list := make([][]byte, len(commands))
+	for i, req := range commands {
+		list[i] = req.command
+	}
+	c.metrics.entryCommands.Observe(float64(len(commands)))
+	future := c.raft.Apply(store.EncodeEntry(time.Now(), list), peerTimeout)
+	if err := await(p.route.ctx, future); err != nil {
+		return nil, err
+	}
+	done := future.Response().(outcome)
+	if done.err == nil && len(done.results) != len(commands) {
+		return nil, fmt.Errorf("entry %d was passed over by a newer copy of the store", future.Index())
+	}
+	return done.results, done.err
+}
+
+// watchTransfer ends a node that an interrupted transfer has left refusing every
+// write; only a restart clears that (hashicorp/raft#696).
+func (p *proposer) watchTransfer(err error) {
+	if !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+		p.transferSince.Store(nil)
+		return
+	}
+	now := time.Now()
+	p.transferSince.CompareAndSwap(nil, &now)
+	limit := stuckElections * p.cluster.raft.ReloadableConfig().ElectionTimeout
+	if since := p.transferSince.Load(); since != nil && now.Sub(*since) > limit {
+		p.cluster.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
+	}
+}

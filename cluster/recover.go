@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"dibs/store"
+)
+
+// RecoverOptions name the survivor, as its Settings do.
+type RecoverOptions struct {
+	Name, Dir, Address string
+	Rewind             store.Rewind // what to do about the history that may be lost
+}
+
+// Recovered says what a recovery kept, and so what may be lost: whatever the other
+// nodes decided after LastEntry.
+type Recovered struct {
+	Dropped []string // the other members, each of which must be wiped before it returns
+	Index   uint64   // of the last entry that this node had
+	// LastEntry is when a leader wrote that entry; zero if the log no longer says.
+	LastEntry time.Time
+	// Unconfirmed counts the entries that were kept though this node had not heard
+	// that they were committed. Whoever sent them may have been told of a failure.
+	Unconfirmed int
+	Summary     store.Summary // after the rewind
+	Cancelled   int           // unfinished cards
+}
+
+// Recover makes a stopped node the only member of a new cluster with its data. It
+// is for when a majority is gone for good. If it is interrupted, run it again.
+func Recover(options RecoverOptions) (done Recovered, err error) {
+	if _, err := os.Stat(filepath.Join(options.Dir, string(storeFile))); err != nil {
+		return done, refuse("there is nothing to recover in %s: %v", options.Dir, err)
+	}
+	f, err := openFiles(options.Dir, options.Name)
+	if err != nil {
+		return done, err
+	}
+	defer func() { err = errors.Join(err, f.close()) }()
+	first, last, err := logRange(f.log)
+	if err != nil {
+		return done, err
+	}
+	if last == 0 && f.store.Position().Index == 0 {
+		return done, refuse("there is nothing to recover in %s: this node never held a cluster's data", options.Dir)
+	}
+
+	// The new id comes first. From here on the store departs from the old cluster's
+	// history, and the old members must not find this node in it again.
+	f.identity.ID = randomID()
+	f.identity.Lineage = append(f.identity.Lineage, randomID())
+	if err := f.identity.save(f.log); err != nil {
+		return done, err
+	}
+	if err := f.replay(options.Dir, last, &done); err != nil {
+		return done, err
+	}
+	at := f.store.Position()
+	done.Index = max(at.Index, last)
+	done.Dropped = slices.DeleteFunc(serversOf(raft.DecodeConfiguration(at.Members)).names(),
+		func(name string) bool { return name == options.Name })
+	if done.Cancelled, err = f.store.Rewind(options.Rewind); err != nil {
+		return done, err
+	}
+
+	// One index past the log, so that every node which joins is sent the store.
+	alone := servers{{Name: options.Name, ID: f.identity.ID, Address: options.Address}}
+	at.Index = done.Index + 1
+	at.Members, at.MembersIndex = raft.EncodeConfiguration(alone.allVoting()), at.Index
+	if err := f.store.SetPosition(at); err != nil {
+		return done, err
+	}
+	if err := f.log.DeleteRange(first, last); err != nil {
+		return done, err
+	}
+	return done, f.store.View(func(tx *store.Tx) error {
+		done.Summary = tx.Summary()
+		return nil
+	})
+}
+
+// replay applies the rest of the log as though it were committed. Some of it may
+// have been, and the survivor cannot tell which.
+func (f *files) replay(dir string, last uint64, done *Recovered) error {
+	var entry raft.Log
+	if f.log.GetLog(last, &entry) == nil {
+		done.LastEntry = entry.AppendedAt
+	}
+	for index := f.store.Position().Index + 1; index <= last; index++ {
+		var entry raft.Log
+		err := f.log.GetLog(index, &entry)
+		switch {
+		case err != nil:
+		case isRestore(&entry):
+			if err = switchToStaged(f.store, dir, &entry); errors.Is(err, fs.ErrNotExist) {
+				// What follows builds on a store that never arrived here.
+				done.LastEntry = entry.AppendedAt
+				return nil
+			}
+			done.Unconfirmed++
+		case entry.Type == raft.LogCommand, entry.Type == raft.LogConfiguration:
+			_, err = f.store.Apply([]store.Entry{storeEntry(&entry)})
+			done.Unconfirmed++
+		}
+		if err != nil {
+			return fmt.Errorf("replay entry %d: %w", index, err)
+		}
+	}
+	return nil
+}

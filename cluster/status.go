@@ -1,0 +1,206 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"dibs/store"
+)
+
+const (
+	callHello = "cluster.hello"
+	callHash  = "cluster.hash"
+
+	// helloTimeout is how long a node may take to say hello and count as reachable.
+	helloTimeout = time.Second
+)
+
+// hello is what a node says of itself. Nothing in it waits for raft or for a write.
+type hello struct {
+	identity
+	Address string   `json:"address"`
+	Listed  []string `json:"listed"`
+	Members servers  `json:"members"`
+
+	Empty    bool   `json:"empty"`
+	Leading  bool   `json:"leading"`
+	CaughtUp bool   `json:"caught_up"`
+	Stopping bool   `json:"stopping"`
+	Problem  string `json:"problem"`
+	Applied  uint64 `json:"applied"`
+
+	Version            string        `json:"version"`
+	Format             int           `json:"format"`
+	Time               time.Time     `json:"time"`
+	SyncLatency        time.Duration `json:"sync_latency"`
+	FreeBytes          int64         `json:"free_bytes"`
+	CertificateExpires time.Time     `json:"certificate_expires"`
+
+	skew time.Duration // worked out by whoever asked
+}
+
+func (h hello) server() server { return server{Name: h.Name, ID: h.ID, Address: h.Address} }
+
+func (c *Cluster) answerHello(context.Context, none) (hello, error) {
+	free, err := freeBytes(c.disk.dir)
+	h := hello{
+		identity: *c.identity.Load(),
+		Address:  c.self.Address,
+		Listed:   c.listed(),
+		// Read before the members, so that a node which is being founded into a
+		// cluster is not seen as used and yet without any.
+		Empty:              c.empty(),
+		Members:            c.servers(),
+		Leading:            c.IsLeader(),
+		CaughtUp:           c.route.Load().isCaughtUp(),
+		Stopping:           c.closing.Load(),
+		Applied:            c.machine.applied(),
+		Version:            c.version,
+		Format:             store.Format,
+		Time:               time.Now(),
+		SyncLatency:        c.disk.syncLatency(),
+		FreeBytes:          free,
+		CertificateExpires: c.network.credentials.Load().expires,
+	}
+	if err := errors.Join(c.Ready(), err); err != nil {
+		h.Problem = err.Error()
+	}
+	return h, nil
+}
+
+func (c *Cluster) greet(ctx context.Context, list servers) []Answer[hello] {
+	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+	defer cancel()
+	return eachAtOnce(list, func(s server) (hello, error) {
+		asked := time.Now()
+		h, err := ask[hello](ctx, c, s, callHello, none{})
+		// Only what lies outside the call's own span is certainly skew.
+		h.skew = max(time.Until(h.Time), 0) + min(h.Time.Sub(asked), 0)
+		return h, err
+	})
+}
+
+// Ready returns nil if this node is a voting member, in touch with a leader and
+// caught up; otherwise it says which it is not.
+func (c *Cluster) Ready() error {
+	if err := c.Err(); err != nil {
+		return err
+	}
+	r, outside := c.route.Load(), c.outside.Load()
+	me, member := c.servers().withID(c.self.ID)
+	switch {
+	case c.closing.Load():
+		return errStopped
+	case c.disk.stalled():
+		return errDiskStalled
+	case outside != nil && !r.isCaughtUp():
+		return errors.New(*outside)
+	case !member && (c.empty() || r.leader.ID != ""):
+		return errors.New("this node is not a member yet")
+	case !member:
+		return errors.New(removed)
+	case r.leader.ID == "":
+		return errors.New("this node is not in touch with a leader")
+	case !r.isCaughtUp() || !me.Voter:
+		return errors.New("this node is catching up")
+	}
+	return nil
+}
+
+// Role is a member's part in the cluster.
+type Role string
+
+// The roles. A joining member has no vote until it has caught up.
+const (
+	RoleLeader   Role = "leader"
+	RoleFollower Role = "follower"
+	RoleJoining  Role = "joining"
+)
+
+// Status is the cluster as one node sees it.
+type Status struct {
+	Node   string // the node that was asked
+	Leader string // empty while there is none
+	Term   uint64
+	Format int // the format in use
+	// Healthy means that every member answers, votes and has caught up, so that
+	// any one of them may be stopped.
+	Healthy bool
+	Members []Member
+}
+
+// Member is one node. The fields after Problem are zero unless it is reachable.
+type Member struct {
+	Name, ID, Address string
+	Role              Role
+	Reachable         bool
+	Ready             bool
+	Problem           string // why it is not reachable, or not ready
+
+	Applied            uint64 // the index of its store
+	Lag                uint64 // entries behind the member that is furthest ahead
+	Version            string
+	Format             int           // the highest that it supports
+	Peers              []string      // the nodes named in its settings, itself included
+	Time               time.Time     // by its clock
+	Skew               time.Duration // its clock is at least this far ahead of the asked node's
+	SyncLatency        time.Duration // of recent writes to its log
+	FreeBytes          int64
+	CertificateExpires time.Time
+}
+
+// Status asks every member how it is, and takes at most a second. It needs no leader.
+func (c *Cluster) Status(ctx context.Context) Status {
+	list := c.serversAndSelf()
+	answers := c.greet(ctx, list)
+	status := Status{Node: c.self.Name, Leader: c.Leader(), Term: c.raft.CurrentTerm()}
+	format, err := c.format()
+	status.Format, status.Healthy = format, err == nil && status.Leader != ""
+	var furthest uint64
+	for _, a := range answers {
+		furthest = max(furthest, a.Value.Applied)
+	}
+	for i, s := range list {
+		m := Member{Name: s.Name, ID: s.ID, Address: s.Address, Role: RoleFollower}
+		switch {
+		case s.Name == status.Leader:
+			m.Role = RoleLeader
+		case !s.Voter:
+			m.Role = RoleJoining
+		}
+		if h, err := answers[i].Value, answers[i].Err; err != nil {
+			m.Problem = err.Error()
+		} else {
+			m.Reachable, m.Ready, m.Problem = true, h.Problem == "", h.Problem
+			m.Applied, m.Lag = h.Applied, furthest-h.Applied
+			m.Version, m.Format, m.Peers, m.Time, m.Skew = h.Version, h.Format, h.Listed, h.Time, h.skew
+			m.SyncLatency, m.FreeBytes, m.CertificateExpires = h.SyncLatency, h.FreeBytes, h.CertificateExpires
+		}
+		status.Healthy = status.Healthy && m.Ready && s.Voter && m.Lag <= maxLag
+		status.Members = append(status.Members, m)
+	}
+	return status
+}
+
+// Hash is a digest of a store's logical contents. Two at one index must be equal.
+type Hash struct {
+	Index uint64 `json:"index"`
+	Sum   string `json:"sum"`
+}
+
+// Hash reads the whole of this node's store.
+func (c *Cluster) Hash() (hash Hash, err error) {
+	err = c.Store().View(func(tx *store.Tx) error {
+		hash = Hash{Index: tx.Position().Index, Sum: tx.Hash()}
+		return nil
+	})
+	return hash, err
+}
+
+// Hashes asks every member for its Hash. The indexes agree only in a quiet cluster.
+func (c *Cluster) Hashes(ctx context.Context) []Answer[Hash] {
+	return AskAll[Hash](ctx, c, callHash, none{})
+}
+
+func (c *Cluster) answerHash(context.Context, none) (Hash, error) { return c.Hash() }

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"dibs/store"
+)
+
+// resendInterval is how often entries are offered to a follower that is away.
+const resendInterval = 100 * time.Millisecond
+
+var errDiskStalled = errors.New("a write to this node's disk has stalled")
+
+// transport is raft's network transport with its known faults worked around.
+// It embeds the concrete type, since embedding the interface would lose pre-vote.
+type transport struct {
+	*raft.NetworkTransport
+	cluster *Cluster
+
+	mu   sync.Mutex
+	away map[raft.ServerID]bool // followers whose last heartbeat failed
+}
+
+func newTransport(c *Cluster, log hclog.Logger) *transport {
+	return &transport{
+		cluster: c,
+		away:    map[raft.ServerID]bool{},
+		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+			Stream:  raftStreams{c.network.inboxes[protoRaft], c.network},
+			Logger:  log,
+			MaxPool: 3,
+			Timeout: peerTimeout,
+			// Pipelined replication can deadlock after a rejected append, leaving a
+			// follower that answers heartbeats and gets nothing (hashicorp/raft#612).
+			MaxRPCsInFlight:         1,
+			MsgpackUseNewTimeFormat: true,
+		}),
+	}
+}
+
+// SetHeartbeatHandler declines raft's fast path, so heartbeats go through its
+// main loop. The fast path changes term and role with no lock, which lets a
+// deposed leader write under its successor's term (hashicorp/raft#695).
+func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
+
+func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	if req.PrevLogEntry == 0 && req.LeaderCommitIndex == 0 && len(req.Entries) == 0 {
+		err := t.send(id, to, req, resp)
+		t.noteHeartbeat(id, to, err)
+		return err
+	}
+	// Raft backs off for up to 10 s after failed appends, and a follower's return
+	// does not cut that short. Resending here keeps raft from counting failures.
+	for {
+		err := t.send(id, to, req, resp)
+		if err == nil || !t.stillReplicating(to, req.Term) || !sleep(t.cluster.network.ctx, resendInterval) {
+			return err
+		}
+	}
+}
+
+// send falls silent while the disk is stalled. Heartbeats never touch the disk,
+// so a leader that cannot write would otherwise lead for ever (hashicorp/raft#503).
+func (t *transport) send(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	if t.cluster.disk.stalled() {
+		return errDiskStalled
+	}
+	return t.NetworkTransport.AppendEntries(id, to, req, resp)
+}
+
+func (t *transport) stillReplicating(to raft.ServerAddress, term uint64) bool {
+	c := t.cluster
+	<-c.started
+	target := serverAt(to)
+	member, ok := c.servers().withID(target.ID)
+	return ok && member.Address == target.Address && c.raft.State() == raft.Leader && c.raft.CurrentTerm() == term
+}
+
+// InstallSnapshot moves the store on by one empty entry after each install. A
+// follower that remembers a conflicting entry at or past the snapshot's index
+// refuses the next append, and would be sent the same snapshot for ever
+// (hashicorp/raft#697); a later snapshot overtakes that entry.
+func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	c := t.cluster
+	c.log.Info("sending the store to a follower that the log cannot bring up to date", "peer", serverAt(to).Name, "bytes", req.Size)
+	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
+	if err == nil {
+		<-c.started
+		c.raft.Apply(store.EncodeEntry(time.Now(), nil), peerTimeout)
+	}
+	return err
+}
+
+// noteHeartbeat logs once when a follower goes and once when it returns.
+func (t *transport) noteHeartbeat(id raft.ServerID, to raft.ServerAddress, err error) {
+	if errors.Is(err, errDiskStalled) || t.cluster.network.ctx.Err() != nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch peer := serverAt(to); {
+	case err != nil && !t.away[id]:
+		t.away[id] = true
+		t.cluster.log.Warn("lost touch with a member", "peer", peer.Name, "address", peer.Address, "error", err)
+	case err == nil && t.away[id]:
+		delete(t.away, id)
+		t.cluster.log.Info("in touch with a member again", "peer", peer.Name)
+	}
+}
+
+// isAway is meaningful only on the leader.
+func (t *transport) isAway(s server) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.away[s.raftID()]
+}
+
+type raftStreams struct {
+	*inbox
+	network *network
+}
+
+func (s raftStreams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	return s.network.dial(s.network.ctx, serverAt(address), protoRaft)
+}

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// Snapshot is the store as it was at one position. Until it is closed, the pages
+// that later commits free cannot be reused, and the file grows instead.
+type Snapshot struct {
+	Position Position
+	Size     int64 // exactly what WriteTo writes
+
+	tx *bbolt.Tx
+}
+
+// Snapshot begins a consistent copy. Commits carry on meanwhile.
+func (s *Store) Snapshot() (*Snapshot, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	btx, err := s.db.Begin(false)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{Size: btx.Size(), tx: btx}
+	err = snapshot.View(func(tx *Tx) error {
+		snapshot.Position = tx.Position()
+		return nil
+	})
+	if err != nil {
+		return nil, errors.Join(err, snapshot.Close())
+	}
+	return snapshot, nil
+}
+
+// View reads what the copy holds.
+func (s *Snapshot) View(read func(*Tx) error) error { return run(s.tx, read) }
+
+// WriteTo writes the copy as a file that Open accepts.
+func (s *Snapshot) WriteTo(w io.Writer) (int64, error) { return s.tx.WriteTo(w) }
+
+// Close releases the copy.
+func (s *Snapshot) Close() error { return s.tx.Rollback() }
+
+// SetPosition gives the contents another place in the log, for a store that is to
+// continue a different history. It must not overlap Apply.
+func (s *Store) SetPosition(at Position) error {
+	return s.update(func(tx *Tx) error {
+		tx.setPosition(at)
+		return nil
+	})
+}
+
+// ReplaceWith moves next's file into the place of this store's, and uses up next
+// whatever the outcome. The files must be on one file system. A crash leaves the
+// old contents or the new, whole. It must not overlap Apply.
+func (s *Store) ReplaceWith(next *Store) error {
+	err := os.Rename(next.path, s.path)
+	if err == nil {
+		err = SyncDir(filepath.Dir(s.path))
+	}
+	if err != nil {
+		return errors.Join(err, next.Close())
+	}
+	s.mu.Lock()
+	old := s.db
+	s.db = next.db
+	s.announce(next.Position())
+	s.mu.Unlock()
+	return old.Close() // This waits for open snapshots, so readers must not wait for it.
+}
+
+// SyncDir makes the names in a folder durable.
+func SyncDir(dir string) error {
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}
+
+// CheckFile reads the whole structure of a bbolt file that nobody has open, and
+// returns ErrDamaged if it is unsound. Pages carry no checksums, so a changed byte
+// inside a value goes unseen. Call it before Open, in which bbolt meets a bad page
+// on a goroutine of its own, where the panic cannot be caught.
+func CheckFile(path string) (err error) {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == 0 { // Open treats an empty file as a new one.
+		return err
+	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, p)
+		}
+	}()
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%s is in use by another process; stop that one first", path)
+	case errors.As(err, new(*fs.PathError)), errors.As(err, new(syscall.Errno)):
+		return fmt.Errorf("open %s: %w", path, err)
+	case err != nil:
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	defer db.Close()
+	err = db.View(func(btx *bbolt.Tx) error {
+		if info.Size() < btx.Size() {
+			return fmt.Errorf("it is cut short, at %d of %d bytes", info.Size(), btx.Size())
+		}
+		return checkBucket(btx.Cursor().Bucket())
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return nil
+}
+
+func checkBucket(bucket *bbolt.Bucket) error {
+	var previous []byte
+	cursor := bucket.Cursor()
+	for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
+		if bytes.Compare(previous, key) >= 0 {
+			return errors.New("its keys are out of order")
+		}
+		previous = key
+		if value != nil {
+			continue
+		}
+		if child := bucket.Bucket(key); child != nil {
+			if err := checkBucket(child); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
