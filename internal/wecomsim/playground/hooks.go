@@ -1,0 +1,74 @@
+// Package playground is a web page over the simulator: a few people's phones
+// and a group chat, with buttons that send cards, race for them and stop the
+// leader. It knows the product only through [Hooks].
+//
+// The page has no login, so it belongs on loopback. It refuses requests that
+// come from other sites, and loads nothing from another host.
+package playground
+
+import (
+	"context"
+
+	"dibs/internal/wecomsim"
+)
+
+// Kind is a kind of card that the page offers to send.
+type Kind string
+
+// The kinds. All but GroupClaim go to Request.Users through the app.
+const (
+	Claim      Kind = "claim"
+	Hold       Kind = "hold"     // a claim whose winner presses Done or Release
+	Approval   Kind = "approval" // with a slow backend
+	Vote       Kind = "vote"
+	Form       Kind = "form"
+	Received   Kind = "received"
+	Notice     Kind = "notice"
+	Alert      Kind = "alert"
+	GroupClaim Kind = "group" // a claim in Config.Chat, through the bot
+)
+
+// Request asks for one card.
+type Request struct {
+	Kind  Kind
+	Users []string
+	// English reports that the visitor reads the page in English.
+	English bool
+}
+
+// Node is one node of the cluster.
+type Node struct {
+	Name    string `json:"name"`
+	Running bool   `json:"running"`
+	Leader  bool   `json:"leader"`
+}
+
+// Hooks are what the page needs from the program that shows it. They may be
+// called concurrently, and the visitor reads their errors.
+type Hooks struct {
+	// Send asks the product for a card, and returns the task_id under which it
+	// will arrive. Only Claim and GroupClaim need return one.
+	Send func(ctx context.Context, request Request) (taskID string, err error)
+	// Nodes is called a few times a second, and must not block.
+	Nodes      func(ctx context.Context) []Node
+	StopLeader func(ctx context.Context) error
+	// StartNodes starts every node that is stopped.
+	StartNodes func(ctx context.Context) error
+}
+
+// Config says what the page shows.
+type Config struct {
+	Sim *wecomsim.Sim
+	App *wecomsim.App
+	Bot *wecomsim.Bot
+	// Chat is the id of the bot's group, whose members include the Crowd.
+	Chat string
+	// Phones are the users whose phones are shown. Three fit best.
+	Phones []string
+	// Crowd are the users who race, Phones among them. The winner is found by
+	// name in the answers, so no name may contain another.
+	Crowd []string
+	// ConsoleURL, if set, is linked from the page.
+	ConsoleURL string
+	Hooks      Hooks
+}

@@ -1,0 +1,186 @@
+package playground
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"slices"
+	"time"
+
+	"dibs/internal/wecomsim"
+)
+
+const (
+	maxBody       = 16 << 10
+	actionTimeout = 30 * time.Second
+	shownMessages = 20
+	policy        = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+//go:embed static
+var files embed.FS
+
+type page struct {
+	Config
+	racing chan struct{} // holds a token while a race runs
+}
+
+// New returns the page and its endpoints. Its links are relative, so it can be
+// mounted at "/" or, with [http.StripPrefix], under any path that ends in "/".
+func New(cfg Config) http.Handler {
+	p := &page{Config: cfg, racing: make(chan struct{}, 1)}
+	static, err := fs.Sub(files, "static")
+	if err != nil {
+		panic(err) // the folder is embedded above
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /", http.FileServerFS(static))
+	mux.HandleFunc("GET /api/state", p.state)
+	mux.Handle("POST /api/send", action(p.send))
+	mux.Handle("POST /api/press", action(p.press))
+	mux.Handle("POST /api/race", action(p.race))
+	mux.Handle("POST /api/mention", action(p.mention))
+	mux.Handle("POST /api/stop-leader", action(func(ctx context.Context, _ none) (none, error) {
+		return none{}, cfg.Hooks.StopLeader(ctx)
+	}))
+	mux.Handle("POST /api/start-nodes", action(func(ctx context.Context, _ none) (none, error) {
+		return none{}, cfg.Hooks.StartNodes(ctx)
+	}))
+	guarded := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+type none struct{}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+// action serves a function from JSON to JSON.
+func action[In, Out any](do func(context.Context, In) (Out, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&in); err != nil {
+			respond(w, http.StatusBadRequest, failure{"reading the request: " + err.Error()})
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
+		defer cancel()
+		out, err := do(ctx, in)
+		if err != nil {
+			respond(w, http.StatusUnprocessableEntity, failure{err.Error()})
+			return
+		}
+		respond(w, http.StatusOK, out)
+	}
+}
+
+func respond(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // a visitor who has left needs no answer
+}
+
+type state struct {
+	Nodes        []Node  `json:"nodes"`
+	Phones       []phone `json:"phones"`
+	Crowd        int     `json:"crowd"`
+	BotConnected bool    `json:"botConnected"`
+	ConsoleURL   string  `json:"consoleURL"`
+}
+
+type phone struct {
+	ID    string             `json:"id"`
+	Name  string             `json:"name"`
+	Cards []wecomsim.Card    `json:"cards"`
+	Chat  []wecomsim.Message `json:"chat"`
+}
+
+func (p *page) state(w http.ResponseWriter, r *http.Request) {
+	now := state{Nodes: p.Hooks.Nodes(r.Context()), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(), ConsoleURL: p.ConsoleURL}
+	for _, id := range p.Phones {
+		chat := p.Bot.Messages(p.Chat, id)
+		now.Phones = append(now.Phones, phone{id, p.name(id), p.App.Latest(id, shownMessages), chat[max(0, len(chat)-shownMessages):]})
+	}
+	respond(w, http.StatusOK, now)
+}
+
+func (p *page) name(id string) string {
+	user, _ := p.Sim.User(id)
+	return user.Name
+}
+
+func (p *page) board(group bool) *wecomsim.Board {
+	if group {
+		return &p.Bot.Board
+	}
+	return &p.App.Board
+}
+
+type sendRequest struct {
+	Kind    Kind `json:"kind"`
+	English bool `json:"english"`
+}
+
+func (p *page) send(ctx context.Context, in sendRequest) (none, error) {
+	if !slices.Contains([]Kind{Claim, Hold, Approval, Vote, Form, Received, Notice, Alert, GroupClaim}, in.Kind) {
+		return none{}, fmt.Errorf("there is no kind of card %q", in.Kind)
+	}
+	_, err := p.Hooks.Send(ctx, Request{in.Kind, p.Phones, in.English})
+	return none{}, err
+}
+
+type pressRequest struct {
+	Group      bool                 `json:"group"`
+	TaskID     string               `json:"taskID"`
+	User       string               `json:"user"`
+	Key        string               `json:"key"`
+	Selections []wecomsim.Selection `json:"selections"`
+}
+
+type pressResult struct {
+	// Outcome is "answered", "refused" (with Status), "lost" or "unanswered".
+	Outcome string  `json:"outcome"`
+	Status  int     `json:"status,omitempty"`
+	Millis  float64 `json:"millis"`
+}
+
+func resultOf(reply wecomsim.Reply) pressResult {
+	result := pressResult{Outcome: "answered", Millis: float64(reply.Took) / float64(time.Millisecond)}
+	switch {
+	case errors.Is(reply.Err, wecomsim.ErrNoSocket):
+		result.Outcome = "lost"
+	case reply.Err != nil:
+		result.Outcome = "unanswered"
+	case reply.Status > http.StatusOK:
+		result.Outcome, result.Status = "refused", reply.Status
+	}
+	return result
+}
+
+func (p *page) press(ctx context.Context, in pressRequest) (pressResult, error) {
+	press, err := p.board(in.Group).Prepare(in.TaskID, in.User, in.Key, in.Selections...)
+	if err != nil {
+		return pressResult{}, err
+	}
+	return resultOf(press.Once().Deliver(ctx)), nil
+}
+
+type mentionRequest struct {
+	User string `json:"user"`
+}
+
+func (p *page) mention(ctx context.Context, in mentionRequest) (none, error) {
+	_, err := p.Bot.Mention(ctx, p.Chat, in.User, "id?")
+	return none{}, err
+}
