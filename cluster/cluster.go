@@ -35,7 +35,8 @@ const (
 	// brought up to date from the log.
 	DefaultKeepEntries = 4096
 
-	// appendEntries times entryBytes bounds an append, which raft limits only by count.
+	// appendEntries bounds an append, and a transaction of a follower that is
+	// catching up. Each entry can hold thousands of commands.
 	appendEntries = 64
 
 	handOverTimeout = 3 * time.Second
@@ -166,13 +167,13 @@ func (c *Cluster) startRaft(settings Settings) error {
 	config.SnapshotThreshold = min(config.TrailingLogs, 128)
 	config.SnapshotInterval = timeout
 
-	logs := &logStore{BoltStore: c.files.log, disk: c.disk, applied: c.machine.applied}
+	c.transport = newTransport(c, config.Logger)
+	logs := &logStore{BoltStore: c.files.log, disk: c.disk, spare: c.transport.spare}
 	cache, err := raft.NewLogCache(appendEntries, logs)
 	if err != nil {
-		return err
+		return errors.Join(err, c.transport.Close())
 	}
 	c.machine.logs = cache
-	c.transport = newTransport(c, config.Logger)
 	c.raft, err = raft.NewRaft(config, c.machine, cache, logs, &snapshots{store: c.files.store, disk: c.disk}, c.transport)
 	if err != nil {
 		return errors.Join(fmt.Errorf("start raft: %w", err), c.transport.Close())

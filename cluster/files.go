@@ -163,8 +163,8 @@ func (f *files) close() (err error) {
 // logStore is raft's log and votes, with every write watched.
 type logStore struct {
 	*raftboltdb.BoltStore
-	disk    *disk
-	applied func() uint64
+	disk  *disk
+	spare func() uint64 // the last entry that may be cut from the head
 }
 
 func (s *logStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
@@ -181,7 +181,7 @@ func (s *logStore) DeleteRange(from, to uint64) error {
 		return err
 	}
 	if to < last {
-		to = min(to, s.applied())
+		to = min(to, s.spare())
 	}
 	if to < from {
 		return nil

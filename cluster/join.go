@@ -81,14 +81,14 @@ func (c *Cluster) tryToEnter() error {
 		// A founder is a member already, for whom the leader changes nothing, and
 		// need not wait for an election to learn so.
 		if _, founder := a.Value.Members.withID(c.self.ID); founder {
-			return nil
+			return c.setLineage(a.Value.Lineage)
 		}
 		if _, err := ask[none](c.ctx, c, a.Value.server(), callJoin, c.self); err != nil {
 			refusals = fmt.Errorf("cannot join through %s: %w", a.Member, err)
 			continue
 		}
 		c.log.Info("joined the cluster", "through", a.Member)
-		return nil
+		return c.setLineage(a.Value.Lineage)
 	}
 	if refusals != nil {
 		return refusals

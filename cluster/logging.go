@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
 )
 
 // repeatInterval is how often one warning may be logged.
@@ -47,7 +49,7 @@ type raftSink struct{ log, quiet *slog.Logger }
 // and snapshots in an operator's words.
 func (s raftSink) Accept(_ string, level hclog.Level, message string, args ...any) {
 	log, as := s.log, slog.LevelDebug
-	if level >= hclog.Error && !routine(message) {
+	if level >= hclog.Error && !routine(message) && !slices.Contains(args, any(raft.ErrNothingNewToSnapshot)) {
 		log, as = s.quiet, slog.LevelWarn
 	}
 	if !log.Enabled(context.Background(), as) {

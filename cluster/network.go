@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -17,6 +18,13 @@ const (
 	protoRaft    = "dibs-raft/1"
 	protoForward = "dibs-forward/1"
 	protoCall    = "dibs-call/1"
+)
+
+// The accepting node speaks first, with one byte. In TLS 1.3 a client's handshake
+// ends before the server has judged it, so nothing else says that a dial succeeded.
+const (
+	verdictWelcome byte = iota + 1
+	verdictOtherNode
 )
 
 const (
@@ -100,18 +108,21 @@ func (n *network) admit(raw net.Conn) {
 	ctx, cancel := context.WithTimeout(n.ctx, peerTimeout)
 	defer cancel()
 	if err := conn.HandshakeContext(ctx); err != nil {
-		n.log.Warn("refused a connection to the peer port", "from", raw.RemoteAddr().String(), "error", err)
+		if n.ctx.Err() == nil && !errors.Is(err, io.EOF) { // A port check only connects and leaves.
+			n.log.Warn("refused a connection to the peer port", "from", raw.RemoteAddr().String(), "error", err)
+		}
 		raw.Close()
 		return
 	}
 	state := conn.ConnectionState()
 	box, known := n.inboxes[state.NegotiatedProtocol]
+	verdict := verdictWelcome
 	forAnyone := state.ServerName == anyNode+peerDomain && state.NegotiatedProtocol == protoCall
 	if state.ServerName != n.id+peerDomain && !forAnyone {
 		n.mistaken.Store(true)
-		known = false
+		verdict = verdictOtherNode
 	}
-	if !known || !box.deliver(securedConn{conn, raw}) {
+	if _, err := conn.Write([]byte{verdict}); err != nil || verdict != verdictWelcome || !known || !box.deliver(securedConn{conn, raw}) {
 		raw.Close()
 	}
 }
@@ -146,14 +157,23 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 		ServerName:   id + peerDomain,
 		NextProtos:   []string{proto},
 	})
-	if err := conn.HandshakeContext(ctx); err != nil {
-		raw.Close()
-		if errors.As(err, new(*tls.CertificateVerificationError)) {
-			return nil, fmt.Errorf("%s does not hold a valid certificate of this cluster: %w", address, err)
-		}
-		return nil, fmt.Errorf("greet %s: %w", address, err)
+	inTime := context.AfterFunc(ctx, func() { raw.Close() })
+	var verdict [1]byte
+	_, err = io.ReadFull(conn, verdict[:])
+	switch {
+	case !inTime():
+		err = fmt.Errorf("%s accepts connections but does not answer: %w", address, ctx.Err())
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		err = fmt.Errorf("%s does not hold a valid certificate of this cluster: %w", address, err)
+	case err != nil:
+		err = fmt.Errorf("greet %s: %w", address, err)
+	case verdict[0] != verdictWelcome:
+		err = fmt.Errorf("another node is at %s now, or this one has lost its data", address)
+	default:
+		return securedConn{conn, raw}, nil
 	}
-	return securedConn{conn, raw}, nil
+	raw.Close()
+	return nil, err
 }
 
 // own ties a connection's life to the network's.

@@ -52,9 +52,6 @@ type Restored struct {
 // cut or altered changes nothing.
 func (c *Cluster) Restore(ctx context.Context, backup io.Reader, options RestoreOptions) (Restored, error) {
 	var done Restored
-	if err := c.mayRestore(ctx, options); err != nil {
-		return done, err
-	}
 	file, err := newScratch(c.disk.dir)
 	if err != nil {
 		return done, fmt.Errorf("make room to unpack the backup: %w", err)
@@ -67,6 +64,9 @@ func (c *Cluster) Restore(ctx context.Context, backup io.Reader, options Restore
 	done.Backup = info
 	done.Cancelled, err = st.Rewind(options.Rewind)
 	if err := errors.Join(err, st.Close()); err != nil {
+		return done, err
+	}
+	if err := c.mayRestore(ctx, options); err != nil {
 		return done, err
 	}
 	if err := c.allSupport(ctx, info.Format); err != nil {

@@ -45,11 +45,9 @@ func (h hello) server() server { return server{Name: h.Name, ID: h.ID, Address: 
 func (c *Cluster) answerHello(context.Context, none) (hello, error) {
 	free, err := freeBytes(c.disk.dir)
 	h := hello{
-		identity: *c.identity.Load(),
-		Address:  c.self.Address,
-		Listed:   c.listed(),
-		// Read before the members, so that a node which is being founded into a
-		// cluster is not seen as used and yet without any.
+		identity:           *c.identity.Load(),
+		Address:            c.self.Address,
+		Listed:             c.listed(),
 		Empty:              c.empty(),
 		Members:            c.servers(),
 		Leading:            c.IsLeader(),

@@ -13,8 +13,17 @@ import (
 	"dibs/store"
 )
 
-// resendInterval is how often entries are offered to a follower that is away.
-const resendInterval = 100 * time.Millisecond
+const (
+	// resendInterval is how often entries are offered to a follower that is away.
+	resendInterval = 100 * time.Millisecond
+	// appendBytes keeps an append within peerTimeout on a slow link.
+	appendBytes = 2 << 20
+
+	// The log is kept from a snapshot's index on while the snapshot is sent and
+	// while the follower catches up, for at most these times.
+	holdWhileSending = 30 * time.Minute
+	holdAfterSending = time.Minute
+)
 
 var errDiskStalled = errors.New("a write to this node's disk has stalled")
 
@@ -24,14 +33,23 @@ type transport struct {
 	*raft.NetworkTransport
 	cluster *Cluster
 
-	mu   sync.Mutex
-	away map[raft.ServerID]bool // followers whose last heartbeat failed
+	mu    sync.Mutex
+	away  map[raft.ServerID]bool // followers whose last heartbeat failed
+	holds map[raft.ServerID]hold
+}
+
+// hold keeps the log for one follower. Without it, a busy leader with a large
+// store would have cut the entries after a snapshot by the time that it arrived.
+type hold struct {
+	index uint64
+	until time.Time
 }
 
 func newTransport(c *Cluster, log hclog.Logger) *transport {
 	return &transport{
 		cluster: c,
 		away:    map[raft.ServerID]bool{},
+		holds:   map[raft.ServerID]hold{},
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 			Stream:  raftStreams{c.network.inboxes[protoRaft], c.network},
 			Logger:  log,
@@ -56,6 +74,7 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		t.noteHeartbeat(id, to, err)
 		return err
 	}
+	trim(req)
 	// Raft backs off for up to 10 s after failed appends, and a follower's return
 	// does not cut that short. Resending here keeps raft from counting failures.
 	for {
@@ -64,6 +83,20 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 			return err
 		}
 	}
+}
+
+// trim bounds an append in bytes, where raft bounds it only by count, and raft
+// then goes on from the last entry that was sent. The commit index is held to that
+// entry too: a follower would extend it over a stale tail of its own log.
+func trim(req *raft.AppendEntriesRequest) {
+	size := 0
+	for i, entry := range req.Entries {
+		if size += len(entry.Data); size > appendBytes && i > 0 {
+			req.Entries = req.Entries[:i]
+			break
+		}
+	}
+	req.LeaderCommitIndex = min(req.LeaderCommitIndex, req.PrevLogEntry+uint64(len(req.Entries)))
 }
 
 // send falls silent while the disk is stalled. Heartbeats never touch the disk,
@@ -90,12 +123,33 @@ func (t *transport) stillReplicating(to raft.ServerAddress, term uint64) bool {
 func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
 	c := t.cluster
 	c.log.Info("sending the store to a follower that the log cannot bring up to date", "peer", serverAt(to).Name, "bytes", req.Size)
+	t.hold(id, req.LastLogIndex, holdWhileSending)
 	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
+	t.hold(id, req.LastLogIndex, holdAfterSending)
 	if err == nil {
 		<-c.started
 		c.raft.Apply(store.EncodeEntry(time.Now(), nil), peerTimeout)
 	}
 	return err
+}
+
+func (t *transport) hold(id raft.ServerID, index uint64, d time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.holds[id] = hold{index: index, until: time.Now().Add(d)}
+}
+
+// spare is the last entry that neither the store nor a follower still needs.
+func (t *transport) spare() uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	index := t.cluster.machine.applied()
+	for _, h := range t.holds {
+		if time.Now().Before(h.until) {
+			index = min(index, h.index-1) // The next append names the snapshot's own entry.
+		}
+	}
+	return index
 }
 
 // noteHeartbeat logs once when a follower goes and once when it returns.
