@@ -51,6 +51,9 @@ type Face struct {
 // content is not known, which is one that another system sent.
 func (f Face) ButtonOnly() bool { return f.Type == "" }
 
+// Blank reports whether the face would change nothing.
+func (f Face) Blank() bool { return f.ButtonOnly() && f.ReplaceText == "" }
+
 // Colour is the colour of the line above the title.
 type Colour int
 

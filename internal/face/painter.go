@@ -89,7 +89,8 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 }
 
 // Note is a short card of its own that tells what became of c, for a requester
-// or for a chat whose card cannot be redrawn.
+// or for a chat whose card cannot be redrawn. A press on a note decides nothing,
+// and is answered with the note as it now stands.
 func (p Painter) Note(c card.Card, names func(user string) string) Face {
 	d := drawing{p, c, names}
 	f := Face{
@@ -102,7 +103,7 @@ func (p Painter) Note(c card.Card, names func(user string) string) Face {
 	if f.Action.Type != 0 {
 		f.Type = TextNotice
 	} else {
-		f.Buttons = []Button{refreshButton(p.say("查看详情", "Details"))}
+		f.Buttons = []Button{refreshButton(p.say("刷新", "Refresh"))}
 	}
 	return f
 }
@@ -112,7 +113,7 @@ func (p Painter) Gone() Face {
 	label := p.say("卡片已失效", "Card gone")
 	return Face{
 		Type:        Buttons,
-		Heading:     Heading{Title: label, Text: p.say("这张卡片已被清理，本次操作未计入", "It is no longer kept; nothing was recorded")},
+		Heading:     Heading{Title: label, Text: p.say("这张卡片已被清理，本次操作未计入", "Nothing was recorded")},
 		Buttons:     []Button{refreshButton(label)},
 		ReplaceText: label,
 	}

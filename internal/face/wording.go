@@ -6,11 +6,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"dibs/internal/card"
 )
 
-const separator = " · "
+const (
+	separator    = " · "
+	momentLayout = "01-02 15:04"
+)
 
 func (p Painter) say(chinese, english string) string {
 	if p.Language == English {
@@ -32,10 +36,6 @@ func (p Painter) local(t card.Time) time.Time {
 	return t.Time().In(p.Zone)
 }
 
-func (p Painter) moment(t card.Time) string {
-	return p.local(t).Format(p.say("01-02 15:04", "Jan 2 15:04"))
-}
-
 // span writes a length of time in the largest unit that divides it.
 func (p Painter) span(d time.Duration) string {
 	const day = 24 * time.Hour
@@ -54,16 +54,23 @@ func (p Painter) list(items []string) string { return strings.Join(items, p.say(
 
 func (p Painter) labelled(name, value string) string { return join(p.say("：", ": "), name, value) }
 
-// stateLine is the line above the title: the state, and since when.
+// stateLine is the line above the title: the state and, if it fits, since when.
 func (d drawing) stateLine() string {
-	switch {
-	case d.State == card.Open:
-		return d.stateLabel()
-	case d.Spec.InChat():
-		// A bot's line has no room for the date.
-		return d.stateLabel() + separator + d.local(d.ChangedAt).Format("15:04")
+	label := d.stateLabel()
+	if d.State == card.Open {
+		return label
 	}
-	return d.stateLabel() + separator + d.moment(d.ChangedAt)
+	room := 20
+	if d.Spec.InChat() {
+		room = 13
+	}
+	room -= utf8.RuneCountInString(label + separator)
+	for _, layout := range []string{momentLayout, "15:04"} {
+		if len(layout) <= room {
+			return label + separator + d.local(d.ChangedAt).Format(layout)
+		}
+	}
+	return label
 }
 
 // stateLabel is short enough for a button.
@@ -147,15 +154,15 @@ func (d drawing) summary() string {
 	case d.State == card.Open:
 		return d.terms()
 	case d.Resolution == card.Superseded:
-		return join(separator, d.say("请看新的告警卡片", "See the newer card"), d.decision())
+		return join(separator, d.say("请看新的告警卡片", "See new card"), d.decision())
 	case d.Resolution == card.Resolved:
-		return join(separator, d.say("告警已恢复", "The alert has cleared"), d.decision())
+		return join(separator, d.say("告警已恢复", "Cleared"), d.decision())
 	case d.Outcome != "":
 		return d.decision()
 	case d.Spec.Rule == card.RuleApprove && len(d.Winners) > 0:
 		return fmt.Sprintf(d.say("结束时 %d/%d 人同意", "Ended with %d of %d approvals"), len(d.Winners), d.Need())
 	case len(d.Winners) > 0:
-		return fmt.Sprintf(d.say("结束时 %d/%d 人接单", "Ended with %d of %d places taken"), len(d.Winners), d.Seats())
+		return fmt.Sprintf(d.say("结束时 %d/%d 人接单", "Ended with %d of %d places"), len(d.Winners), d.Seats())
 	case d.State == card.Expired && d.Spec.Rule == card.RuleApprove:
 		return d.say("截止前无人审批", "Nobody answered in time")
 	case d.State == card.Expired:
@@ -175,7 +182,7 @@ func (d drawing) terms() string {
 		quorum = fmt.Sprintf(d.say("需 %d 人同意", "Needs %d approvals"), d.Need())
 	}
 	if at := d.ExpiresAt(); at != 0 {
-		deadline = fmt.Sprintf(d.say("%s 截止", "Until %s"), d.moment(at))
+		deadline = fmt.Sprintf(d.say("%s 截止", "Until %s"), d.local(at).Format(momentLayout))
 	}
 	return join(separator, requester, quorum, deadline)
 }
@@ -194,7 +201,7 @@ func (d drawing) decision() string {
 	case d.Spec.Rule == card.RuleApprove:
 		format = d.say("已由 %s 同意", "Approved by %s")
 	case d.Spec.Alert != nil:
-		format = d.say("已由 %s 认领", "Acknowledged by %s")
+		format = d.say("已由 %s 认领", "Taken by %s")
 	default:
 		format = d.say("已由 %s 接单", "Claimed by %s")
 	}
@@ -279,15 +286,15 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 	case card.VerdictActed:
 		return d.say("已提交静默", "Silence requested")
 	case card.VerdictNotAsked:
-		return d.say("你不在名单中，未计入", "Not counted: you were not asked")
+		return d.say("你不在名单中，未计入", "You were not asked")
 	case card.VerdictOwnRequest:
-		return d.say("不能同意自己的申请", "You cannot approve your own request")
+		return d.say("不能同意自己的申请", "Others must approve this")
 	case card.VerdictNotHolder:
-		return d.say("只有接单人可以操作", "Only the holder can do that")
+		return d.say("只有接单人可以操作", "Holder only")
 	case card.VerdictIncomplete:
 		return d.say("请选好后再提交", "Answer every question first")
 	case card.VerdictUnidentified:
-		return d.say("正在确认身份，请稍后再按", "Checking who you are; press again")
+		return d.say("正在确认身份，请稍后再按", "Please press again")
 	}
 	return ""
 }

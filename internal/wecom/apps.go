@@ -8,8 +8,10 @@
 package wecom
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"sync"
 
@@ -39,6 +41,8 @@ type Options struct {
 	Metrics prometheus.Registerer
 	// Transport, if set, carries every call in place of the network.
 	Transport http.RoundTripper
+	// Dial, if set, does the same for bots' sockets.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Apps holds a node's client for each app.

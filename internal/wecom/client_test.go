@@ -340,16 +340,16 @@ func TestClient_Names(t *testing.T) {
 		}
 		c := scriptedClient(t, api)
 		start := time.Now()
-		if name, settled := c.CachedBotName(encrypted); name != "…Yz0123" || settled || c.CachedName("LiSi") != "LiSi" || time.Since(start) != 0 {
-			t.Errorf("before the look-up: %q, %v, after %v", name, settled, time.Since(start))
+		if name := c.CachedBotName(encrypted); name != "…Yz0123" || c.CachedName("LiSi") != "LiSi" || time.Since(start) != 0 {
+			t.Errorf("before the look-up: %q after %v", name, time.Since(start))
 		}
 		for range 2 {
 			if got := c.Name(t.Context(), "LISI") + " " + c.Name(t.Context(), "Ghost"); got != "李四 Ghost" {
 				t.Errorf("got %q", got)
 			}
 		}
-		if name, settled := c.CachedBotName(encrypted); name != "李四" || !settled || api.count("user/get") != 2 {
-			t.Errorf("after it: %q, %v, with %d look-ups", name, settled, api.count("user/get"))
+		if name := c.CachedBotName(encrypted); name != "李四" || c.BotName(t.Context(), encrypted) != name || api.count("user/get") != 2 {
+			t.Errorf("after it: %q with %d look-ups", name, api.count("user/get"))
 		}
 	})
 }

@@ -125,7 +125,7 @@ func classify(code int) (Class, string) {
 var callerAddress = regexp.MustCompile(`from ip: ?([0-9a-fA-F.:]+)`)
 
 // maxErrorText bounds what a remote party can put in our logs.
-const maxErrorText = 200
+const maxErrorText = 300
 
 // refusal is the error for a verdict that is not success.
 func refusal(op string, v verdict, secrets ...string) *Error {

@@ -4,6 +4,9 @@ import (
 	"encoding/xml"
 	"fmt"
 	"strings"
+	"unicode"
+
+	"dibs/internal/card"
 )
 
 // Press is a tap on a card's button or menu, from either channel.
@@ -16,21 +19,33 @@ type Press struct {
 	Key  string
 	// Menu is set for a tap on the menu. Bots do not tell menus from buttons.
 	Menu       bool
-	Selections []Selection
+	Selections []card.Selection
 	// Code allows one redraw of the card. Bots get none.
 	Code string
 }
 
-// Selection is the answer to one question.
-type Selection struct {
-	Question string
-	Options  []string
-}
+const (
+	maxIDBytes = 128
+	// maxPressBytes is above the longest key, code and answers that a card allows.
+	maxPressBytes = 16 << 10
+)
 
-// validate refuses a press that could not be told from another.
+// validate refuses a press that no card could have raised, before it is stored.
 func (p Press) validate() error {
-	if p.User == "" || p.TaskID == "" {
-		return fmt.Errorf("%w: a card event names no user or no task", ErrMalformed)
+	for _, id := range []string{p.User, p.TaskID} {
+		if id == "" || len(id) > maxIDBytes || strings.ContainsFunc(id, unicode.IsControl) {
+			return fmt.Errorf("%w: a card event needs a user and a task, each of 1 to %d bytes", ErrMalformed, maxIDBytes)
+		}
+	}
+	size := len(p.Key) + len(p.Code)
+	for _, s := range p.Selections {
+		size += 1 + len(s.Question)
+		for _, option := range s.Options {
+			size += 1 + len(option)
+		}
+	}
+	if size > maxPressBytes {
+		return fmt.Errorf("%w: a card event holds over %d bytes", ErrMalformed, maxPressBytes)
 	}
 	return nil
 }
@@ -90,7 +105,7 @@ func ParseCallback(message []byte) (Callback, error) {
 		Key: m.EventKey, Menu: menu, Code: m.ResponseCode,
 	}
 	for _, item := range m.Items {
-		p.Selections = append(p.Selections, Selection{item.QuestionKey, append(item.Options, item.Misspelt...)})
+		p.Selections = append(p.Selections, card.Selection{Question: item.QuestionKey, Options: append(item.Options, item.Misspelt...)})
 	}
 	return Callback{AgentID: m.AgentID, IsPress: true, Press: p}, p.validate()
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"dibs/internal/card"
 )
 
 const formEvent = `<xml>
@@ -26,7 +28,7 @@ const formFrame = `{"cmd":"aibot_event_callback","headers":{"req_id":"r1"},"body
 func formPress() Press {
 	return Press{
 		TaskID: "shift-7", User: "LiSi", Time: 1790000000, Key: "submit",
-		Selections: []Selection{{"day", []string{"sat", "sun"}}, {"part", []string{"am", "pm"}}},
+		Selections: []card.Selection{{Question: "day", Options: []string{"sat", "sun"}}, {Question: "part", Options: []string{"am", "pm"}}},
 	}
 }
 
@@ -55,7 +57,13 @@ func TestParseCallback_Kinds(t *testing.T) {
 }
 
 func TestParseCallback_RefusesMalformed(t *testing.T) {
-	for _, message := range []string{"", "{}", formEvent[:200], strings.Replace(formEvent, "LiSi", "", 1), strings.Replace(formEvent, "1790000000", "noon", 1)} {
+	for _, message := range []string{
+		"", "{}", formEvent[:200],
+		strings.Replace(formEvent, "LiSi", "", 1),
+		strings.Replace(formEvent, "1790000000", "noon", 1),
+		strings.Replace(formEvent, "shift-7", strings.Repeat("x", maxIDBytes+1), 1),
+		strings.Replace(formEvent, "sat", strings.Repeat("x", maxPressBytes), 1),
+	} {
 		if _, err := ParseCallback([]byte(message)); !errors.Is(err, ErrMalformed) {
 			t.Errorf("%q: got %v", message, err)
 		}

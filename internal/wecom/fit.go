@@ -6,7 +6,8 @@ import (
 	"dibs/internal/face"
 )
 
-// lengths are the most characters that WeCom recommends for each text.
+// lengths are the most characters that WeCom recommends for each text. It does
+// not say what happens beyond them, so they are treated as limits.
 type lengths struct {
 	source, title, voteTitle, desc, formDesc, text int
 	emphasis, emphasisDesc, paragraph, rowValue    int

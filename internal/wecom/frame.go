@@ -3,6 +3,8 @@ package wecom
 import (
 	"encoding/json"
 	"fmt"
+
+	"dibs/internal/card"
 )
 
 // BotEventKind tells the events of a bot apart.
@@ -103,7 +105,7 @@ func parseFrame(data []byte) (BotEvent, error) {
 		event.Kind = BotPressed
 		event.Press = Press{TaskID: pressed.TaskID, User: body.From.User, Time: body.Time, Key: pressed.Key}
 		for _, item := range pressed.Selected.Items {
-			event.Press.Selections = append(event.Press.Selections, Selection{item.Question, item.Options.IDs})
+			event.Press.Selections = append(event.Press.Selections, card.Selection{Question: item.Question, Options: item.Options.IDs})
 		}
 		return event, event.Press.validate()
 	}

@@ -21,8 +21,8 @@ func TestCut(t *testing.T) {
 		{"一二三👍🏽好", "一二三…"},
 		{"一🇨🇳🇨🇳🇨🇳", "一🇨🇳…"},
 		{"好👨‍👩‍👧", "好…"},
-		{"Customer", "Customer"},
-		{"Customer name", "Customer…"},
+		{"Our customer", "Our…"},
+		{"\x00", "\ufffd"},
 		{"a\x00b\r\n\u2028\xff", "ab\n\n\ufffd"},
 	} {
 		if got := cut(tc.in, 5); got != tc.want {

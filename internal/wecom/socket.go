@@ -57,10 +57,15 @@ func (a *Apps) BotDialer(name string, s BotSettings) (*BotDialer, error) {
 		settings:    s,
 		// WeCom's handshake is case-sensitive. This library writes
 		// Sec-WebSocket-Key as it needs; net/http's own spelling gets 404.
-		dialer: websocket.Dialer{Proxy: r.proxy, TLSClientConfig: r.tls, HandshakeTimeout: callTimeout},
+		dialer: websocket.Dialer{Proxy: r.proxy, TLSClientConfig: r.tls, HandshakeTimeout: callTimeout, NetDialContext: a.options.Dial},
 		log:    a.options.Logger.With("bot", name),
 		errors: a.errors,
 	}, nil
+}
+
+// Equal reports whether two dialers would make the same connection.
+func (d *BotDialer) Equal(other *BotDialer) bool {
+	return d.settings == other.settings && d.dialer.TLSClientConfig.RootCAs.Equal(other.dialer.TLSClientConfig.RootCAs)
 }
 
 // Socket is one connection of a bot. Its calls may run side by side: each waits

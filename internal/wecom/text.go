@@ -26,21 +26,13 @@ func clean(s string) string {
 }
 
 // cut cleans s and shortens it to limit characters, the last an ellipsis.
-// WeCom counts in Chinese characters, so text that has only narrow letters gets
-// twice as many, which fill the same space.
 func cut(s string, limit int) string {
 	if s == "" {
 		return ""
 	}
 	// A required text must not vanish, or WeCom would refuse the whole card.
 	s = cmp.Or(clean(s), "\ufffd")
-	if len(s) <= limit {
-		return s
-	}
-	if !strings.ContainsFunc(s, isWide) {
-		limit *= 2
-	}
-	if utf8.RuneCountInString(s) <= limit {
+	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
 		return s
 	}
 	// Whole graphemes only: half of a flag or a family is another picture.
@@ -54,6 +46,3 @@ func cut(s string, limit int) string {
 		end += len(grapheme)
 	}
 }
-
-// isWide is true from the symbol blocks on, which emoji and CJK follow.
-func isWide(r rune) bool { return r >= 0x2190 }

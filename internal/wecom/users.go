@@ -20,8 +20,8 @@ const (
 // LooksEncrypted reports whether a user id from a bot may be an encrypted one.
 func LooksEncrypted(id string) bool { return len(id) >= minEncryptedID }
 
-// ShortID is how to show a user whose name is not known: by the id, or by the
-// tail of one that looks encrypted, since those all begin alike.
+// ShortID is how to show a bot's user whose name is not known: by the id, or by
+// the tail of one that looks encrypted, since those all begin alike.
 func ShortID(id string) string {
 	if !LooksEncrypted(id) || strings.ContainsAny(id, ".@") {
 		return id
@@ -30,34 +30,42 @@ func ShortID(id string) string {
 	return "…" + string(runes[max(0, len(runes)-6):])
 }
 
-// Name returns a user's display name, waiting a few seconds at most. It falls
-// back to ShortID.
+// Name returns a user's display name, or else the id. It waits a few seconds at
+// most.
 func (c *Client) Name(ctx context.Context, user string) string {
 	ctx, cancel := context.WithTimeout(ctx, nameWait)
 	defer cancel()
-	return cmp.Or(c.names.get(ctx, strings.ToLower(user)), ShortID(user))
+	return cmp.Or(c.names.get(ctx, strings.ToLower(user)), user)
 }
 
 // CachedName is Name without the wait: a name that is missing is looked up in
 // the background, for next time.
 func (c *Client) CachedName(user string) string {
 	name, _ := c.names.peek(strings.ToLower(user))
-	return cmp.Or(name, ShortID(user))
+	return cmp.Or(name, user)
 }
 
-// CachedBotName is CachedName for an id that a bot received, which may be
-// encrypted. It also reports whether the answer is as good as it will get.
-func (c *Client) CachedBotName(user string) (name string, settled bool) {
-	id := user
+// BotName is Name for an id that a bot received, which may be encrypted.
+func (c *Client) BotName(ctx context.Context, user string) string {
+	ctx, cancel := context.WithTimeout(ctx, nameWait)
+	defer cancel()
 	if LooksEncrypted(user) {
-		realID, again := c.realIDs.peek(user)
-		if realID == "" && again != nil {
-			return ShortID(user), false
-		}
-		id = cmp.Or(realID, user)
+		user = cmp.Or(c.realIDs.get(ctx, user), user)
 	}
-	name, again := c.names.peek(strings.ToLower(id))
-	return cmp.Or(name, ShortID(id)), name != "" || again == nil
+	return cmp.Or(c.names.get(ctx, strings.ToLower(user)), ShortID(user))
+}
+
+// CachedBotName is BotName without the wait.
+func (c *Client) CachedBotName(user string) string {
+	if LooksEncrypted(user) {
+		realID, pending := c.realIDs.peek(user)
+		if realID == "" && pending != nil {
+			return ShortID(user)
+		}
+		user = cmp.Or(realID, user)
+	}
+	name, _ := c.names.peek(strings.ToLower(user))
+	return cmp.Or(name, ShortID(user))
 }
 
 func (c *Client) fetchName(ctx context.Context, user string) (string, error) {
