@@ -34,9 +34,9 @@ linters:
           deny:
             - { pkg: "github.com/hashicorp/raft", desc: "only cluster runs raft" }
         config:
-          files: ["$all", "!$test", "!**/internal/node/*.go", "!**/internal/cli/*.go"]
+          files: ["$all", "!$test", "!**/internal/node/*.go", "!**/internal/cli/*.go", "!**/internal/demo/*.go"]
           deny:
-            - { pkg: "dibs/internal/config", desc: "only node and cli read the config" }
+            - { pkg: "dibs/internal/config", desc: "only node, cli and the demo read the config" }
         store:
           files: ["**/store/*.go", "!$test"]
           list-mode: lax

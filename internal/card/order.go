@@ -153,3 +153,11 @@ func (r Resolve) apply(s *step) {
 	s.enter(Completed)
 	s.emit(EventClosed, By{Reason: string(r.As)})
 }
+
+// RewoundReason is the reason given for a card that Rewound cancelled.
+const RewoundReason = "restored from a backup"
+
+// Rewound cancels a card whose later history may have been lost.
+type Rewound struct{}
+
+func (Rewound) apply(s *step) { s.cancel(By{Reason: RewoundReason}) }

@@ -31,8 +31,11 @@ type By struct {
 // Step applies one input at the time now.
 func Step(c Card, in Input, now Time) (Card, Effects) {
 	s := step{Card: c, now: now}
-	// The deadline binds even if its timer has not fired yet.
-	s.expire()
+	// The deadline binds even if its timer has not fired yet. But old data
+	// cannot tell whether the card was decided in time.
+	if _, rewound := in.(Rewound); !rewound {
+		s.expire()
+	}
 	in.apply(&s)
 	return s.Card, s.Effects
 }
