@@ -1,0 +1,39 @@
+package view
+
+import (
+	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+// Event says who did what to a card, and when.
+type Event struct {
+	ID        string    `json:"id" doc:"Unique to the event. It also serves as a cursor."`
+	Type      string    `json:"type" example:"card.claimed"`
+	Timestamp time.Time `json:"timestamp"`
+	CardID    string    `json:"card_id"`
+	Ref       string    `json:"ref,omitempty"`
+	Version   uint32    `json:"version" doc:"The card's version once the event had happened."`
+	Actor     string    `json:"actor,omitempty" doc:"The presser, or the name given with an API call."`
+	Client    string    `json:"client,omitempty" doc:"The API client that made the call."`
+	Reason    string    `json:"reason,omitempty"`
+
+	Key        string       `json:"key,omitempty" doc:"The key of the button that was pressed."`
+	Selections []Selection  `json:"selections,omitempty"`
+	Verdict    card.Verdict `json:"verdict,omitempty" doc:"What came of a press." example:"too_late"`
+}
+
+// EventOf returns the public form of e. The spec is that of its card, or nil if
+// the card is gone.
+func EventOf(e store.Event, spec *card.Spec) Event {
+	v := Event{
+		ID: e.ID(), Type: "card." + string(e.Type), Timestamp: TimeOf(e.At), CardID: e.Card.String(),
+		Version: e.Version, Actor: e.Actor, Client: e.Client, Reason: e.Reason,
+		Key: e.Key, Selections: selectionsOf(e.Selections), Verdict: e.Verdict,
+	}
+	if spec != nil {
+		v.Ref = spec.Ref
+	}
+	return v
+}
