@@ -134,8 +134,7 @@ func Open(settings Settings, log *slog.Logger, registerer prometheus.Registerer)
 	c.route.Store(c.newRoute(server{}, 0))
 
 	if err := c.startRaft(settings); err != nil {
-		c.stop()
-		c.network.cut()
+		c.Abort()
 		return nil, errors.Join(err, files.close())
 	}
 	c.metrics.register(registerer, c)
@@ -237,6 +236,13 @@ func (c *Cluster) fail(err error) {
 	})
 }
 
+// Abort falls silent at once, with no handover, so that the peers see a crash.
+// Close must still follow.
+func (c *Cluster) Abort() {
+	c.network.cut()
+	c.stop()
+}
+
 // Close hands over the lead, if this node has it, and stops the node.
 func (c *Cluster) Close() error {
 	if c.closing.Swap(true) {
@@ -245,8 +251,7 @@ func (c *Cluster) Close() error {
 	if err := c.HandOver(c.ctx); err != nil {
 		c.log.Info("stopping without handing over the lead", "reason", err)
 	}
-	c.stop()
-	c.network.cut()
+	c.Abort()
 
 	closed := make(chan error, 1)
 	go func() { // Left behind only if a write never returns.

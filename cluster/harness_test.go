@@ -212,8 +212,7 @@ func (n *node) start() *node {
 // kill stops the node with no word to its peers.
 func (n *node) kill() {
 	if n.Cluster != nil {
-		n.network.cut()
-		n.stop()
+		n.Abort()
 		check(n.t, n.Close())
 	}
 }
