@@ -94,6 +94,8 @@ DIBS_TOKEN. DIBS_CA_FILE names the CA of an API that uses private TLS.`,
 	root.PersistentFlags().StringVarP(&e.configPath, "config", "c", e.getenv("DIBS_CONFIG"), "a node's dibs.toml (or set DIBS_CONFIG)")
 	root.PersistentFlags().BoolVar(&e.json, "json", false, "print the result as JSON")
 	root.AddCommand(
+		newDemoCommand(e), newInitCommand(e), newServeCommand(e),
+		newDoctorCommand(e), newMemberCommand(e), newBackupCommand(e), newRestoreCommand(e), newRecoverCommand(e),
 		newVersionCommand(e),
 	)
 	return root

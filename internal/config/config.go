@@ -188,7 +188,7 @@ type Audience struct {
 // Escalation widens the audience of an alert that nobody has acknowledged.
 type Escalation struct {
 	After time.Duration
-	To    Audience
+	To    Audience // empty to remind those already asked
 }
 
 // Client is a caller of the API.

@@ -71,9 +71,7 @@ func LoadPeers(path string) (map[string]string, error) {
 
 // Fault blames a key, such as "alerts.prod.title", for a fault that only the
 // part using the value could find.
-func (c *Config) Fault(key string, cause error) error {
-	return c.doc.fault(key, cause.Error())
-}
+func (c *Config) Fault(key, message string) error { return c.doc.fault(key, message) }
 
 // CheckName checks the name of a node or a section. Names appear in URLs,
 // folder names and metric labels.

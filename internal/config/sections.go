@@ -174,7 +174,11 @@ func (c *Config) readAlert(t *table) Alert {
 			step.fail("after", "expected a later time than the step before: each counts from the alert's card")
 		}
 		last = after
-		alert.Escalate = append(alert.Escalate, Escalation{After: after, To: readAudience(step, t.has("bot"))})
+		escalation := Escalation{After: after}
+		if step.has("to") {
+			escalation.To = readAudience(step, t.has("bot"))
+		}
+		alert.Escalate = append(alert.Escalate, escalation)
 	}
 	return alert
 }

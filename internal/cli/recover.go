@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dibs/cluster"
+	"dibs/internal/node"
+	"dibs/internal/view"
+	"dibs/store"
+)
+
+const keepOpenUsage = "leave unfinished cards open, although they may have been decided since"
+
+// recovery is what recover prints as JSON.
+type recovery struct {
+	Node        string    `json:"node"`
+	Dropped     []string  `json:"dropped"`
+	Index       uint64    `json:"index"`
+	LostAfter   time.Time `json:"lost_after,omitzero"`
+	Unconfirmed int       `json:"unconfirmed_entries"`
+	Cards       int       `json:"cards"`
+	Cancelled   int       `json:"cancelled"`
+}
+
+func newRecoverCommand(e *env) *cobra.Command {
+	var keepOpen bool
+	cmd := &cobra.Command{
+		Use:   "recover --config FILE",
+		Short: "Make a working cluster from the one node that is left",
+		Long: `Make a stopped node the only member of a new cluster, with the data it has.
+
+This is for when most nodes are gone for good. If one of them can be started
+again, do that instead: it loses nothing. Run recover on the survivor's machine,
+as the user who runs the node, with the node stopped.
+
+The survivor may have missed the last decisions, so unfinished cards are
+cancelled and every destination is paused until it is resumed.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			cfg, err := e.loadConfig()
+			if err != nil {
+				return err
+			}
+			done, err := cluster.Recover(cluster.RecoverOptions{
+				Name: cfg.Name, Dir: cfg.DataDir, Address: cfg.Advertise.Peer,
+				Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen, Destinations: node.Destinations(cfg)},
+			})
+			if _, empty := errors.AsType[*cluster.RefusedError](err); empty {
+				return fmt.Errorf("%w\nIf systemd runs this node, name its data as systemd does: STATE_DIRECTORY=/var/lib/dibs dibs recover", err)
+			} else if err != nil {
+				return err
+			}
+			r := recovery{cfg.Name, view.List(done.Dropped), done.Index, done.LastEntry.UTC(), done.Unconfirmed, done.Summary.Cards, done.Cancelled}
+			return e.print(r, r.describe)
+		},
+	}
+	cmd.Flags().BoolVar(&keepOpen, "keep-open", false, keepOpenUsage)
+	return cmd
+}
+
+func (r recovery) describe(w io.Writer) {
+	fmt.Fprintf(w, "%s is now the only member. It holds %d cards; %d unfinished ones were cancelled.\n", r.Node, r.Cards, r.Cancelled)
+	after := fmt.Sprintf("log entry %d", r.Index)
+	if !r.LostAfter.IsZero() {
+		after = r.LostAfter.Local().Format(time.RFC3339) + " (" + after + ")"
+	}
+	fmt.Fprintf(w, "May be lost: whatever the other nodes decided after %s.\n", after)
+	if r.Unconfirmed > 0 {
+		fmt.Fprintf(w, "Kept: %d log entries that may never have been committed, so their callers may have seen an error.\n", r.Unconfirmed)
+	}
+	fmt.Fprintf(w, "\nNext:\n  1. Start %s.\n  2. %s\n", r.Node, resumeAdvice)
+	if len(r.Dropped) > 0 {
+		fmt.Fprintf(w, "  3. Start %s, each with an EMPTY data folder. They join by themselves.\n", strings.Join(r.Dropped, " and "))
+	}
+}
+
+const resumeAdvice = "Every destination is paused. See what waits with 'dibs queue', then run 'dibs queue resume --all'."

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"dibs/cluster"
+	"dibs/internal/config"
+	"dibs/internal/node"
+)
+
+func newServeCommand(e *env) *cobra.Command {
+	var check bool
+	cmd := &cobra.Command{
+		Use:   "serve --config FILE",
+		Short: "Run a node",
+		Long: `Run a node. SIGHUP reloads its file and certificates; a bad file leaves the old
+settings running. SIGTERM hands over the lead, answers the presses in flight
+and exits.
+
+The exit code is 78 for a bad config and 65 for a damaged data file.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// Asked for first: a SIGHUP that nobody wants kills the process.
+			hangUps := make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
+			defer signal.Stop(hangUps)
+
+			cfg, err := e.loadConfig()
+			if err != nil {
+				return err
+			}
+			if check {
+				fmt.Fprintf(e.stderr, "%s is valid.\n", cfg.Path)
+				return nil
+			}
+			n, err := node.Open(cfg, node.Options{Version: buildVersion(), Log: e.stderr})
+			if err != nil {
+				return explainStart(err, cfg)
+			}
+			return serve(cmd.Context(), n, hangUps)
+		},
+	}
+	cmd.Flags().BoolVar(&check, "check", false, "only check the file, and exit")
+	return cmd
+}
+
+func serve(ctx context.Context, n *node.Node, hangUps <-chan os.Signal) error {
+	stopped := make(chan error, 1)
+	go func() { stopped <- n.Run(ctx) }()
+	for {
+		select {
+		case err := <-stopped:
+			return err
+		case <-hangUps:
+			if ctx.Err() == nil {
+				_ = n.Reload() // the node logs and reports a refusal
+			}
+		}
+	}
+}
+
+// loadConfig reads the whole file, for a command that acts as the node.
+func (e *env) loadConfig() (*config.Config, error) {
+	if e.configPath == "" {
+		return nil, usageErrorf("give the node's file with --config; 'dibs init' writes one")
+	}
+	cfg, err := node.LoadConfig(e.configPath)
+	if err != nil {
+		return nil, &exitError{code: exitConfig, err: err}
+	}
+	return cfg, nil
+}
+
+// explainStart adds an exit code, and for damaged data the cure.
+func explainStart(err error, cfg *config.Config) error {
+	if _, ok := errors.AsType[*config.Error](err); ok {
+		return &exitError{code: exitConfig, err: err}
+	}
+	damaged, ok := errors.AsType[*cluster.DamagedError](err)
+	if !ok {
+		return err
+	}
+	// The folder itself stays: it may be a mount point, or belong to systemd.
+	dir := shellQuote(cfg.DataDir)
+	setAside := fmt.Sprintf(`mv %s/*.db "$(mktemp -d %[1]s/damaged.XXXX)"`, dir)
+	if damaged.Alone {
+		return exitErrorf(exitDamaged, "%w\nSet the data aside, start this node again, and restore the newest backup:\n  %s\n  dibs restore --config %s BACKUP",
+			err, setAside, shellQuote(cfg.Path))
+	}
+	return exitErrorf(exitDamaged, "%w\nSet the data aside and start this node again. It rejoins, and copies everything from the others:\n  %s", err, setAside)
+}
+
+// shellQuote makes a path safe to paste into a shell.
+func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -1,0 +1,152 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"dibs/internal/config"
+	"dibs/internal/node"
+	"dibs/internal/wecomsim/playground"
+)
+
+const readyWait = 30 * time.Second
+
+// nodes is a cluster of real nodes, run from real files, in this process.
+type nodes struct {
+	folder  node.Folder
+	places  []node.Place
+	version string
+	log     io.Writer
+
+	changing sync.Mutex // held while nodes start or stop
+	mu       sync.Mutex
+	running  map[string]*runningNode
+}
+
+type runningNode struct {
+	*node.Node
+	cancel context.CancelCauseFunc
+	done   chan error
+}
+
+// create writes each node's folder, with sections appended to its file.
+func (c *nodes) create(sections string) error {
+	if err := c.folder.Create(c.places); err != nil {
+		return err
+	}
+	for _, p := range c.places {
+		path := c.folder.ConfigPath(p.Name)
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		// Under systemd, the three would otherwise share $STATE_DIRECTORY.
+		text = fmt.Appendf(text, "data_dir = \"data\"\n\n%s", sections)
+		if err := errors.Join(
+			os.WriteFile(path, text, 0o600),
+			os.WriteFile(filepath.Join(filepath.Dir(path), config.AdminTokenFile), []byte(Token+"\n"), 0o600),
+		); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *nodes) node(name string) *runningNode {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.running[name]
+}
+
+// start starts every node that is stopped, and waits until all are ready.
+func (c *nodes) start(ctx context.Context) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	for _, p := range c.places {
+		if c.node(p.Name) != nil {
+			continue
+		}
+		cfg, err := node.LoadConfig(c.folder.ConfigPath(p.Name))
+		if err != nil {
+			return err
+		}
+		n, err := node.Open(cfg, node.Options{Version: c.version, Log: c.log})
+		if err != nil {
+			return fmt.Errorf("start %s: %w", p.Name, err)
+		}
+		life, cancel := context.WithCancelCause(context.Background())
+		r := &runningNode{Node: n, cancel: cancel, done: make(chan error, 1)}
+		go func() { r.done <- n.Run(life) }()
+		c.mu.Lock()
+		c.running[p.Name] = r
+		c.mu.Unlock()
+	}
+	for _, p := range c.places {
+		if r := c.node(p.Name); !poll(ctx, readyWait, func() bool { return r.Ready() == nil }) {
+			return fmt.Errorf("%s is not ready: %w", p.Name, errors.Join(r.Ready(), ctx.Err()))
+		}
+	}
+	return nil
+}
+
+// kill stops a node as a crash would, with no word to the others.
+func (c *nodes) kill(name string) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	c.mu.Lock()
+	r := c.running[name]
+	delete(c.running, name)
+	c.mu.Unlock()
+	if r == nil {
+		return nil
+	}
+	r.cancel(node.ErrAbort)
+	return <-r.done
+}
+
+func (c *nodes) killLeader(ctx context.Context) (name string, err error) {
+	if !poll(ctx, arrivalWait, func() bool { name = c.leader(); return name != "" }) {
+		return "", errors.New("there is no leader: a majority of the nodes must be running")
+	}
+	return name, c.kill(name)
+}
+
+func (c *nodes) close() (err error) {
+	for _, p := range c.places {
+		err = errors.Join(err, c.kill(p.Name))
+	}
+	return err
+}
+
+func (c *nodes) leader() string {
+	for _, n := range c.list() {
+		if n.Leader {
+			return n.Name
+		}
+	}
+	return ""
+}
+
+func (c *nodes) list() (list []playground.Node) {
+	for _, p := range c.places {
+		r := c.node(p.Name)
+		list = append(list, playground.Node{Name: p.Name, Running: r != nil, Leader: r != nil && r.Leader() == p.Name})
+	}
+	return list
+}
+
+// apiURL is that of a running node.
+func (c *nodes) apiURL() (string, error) {
+	for _, p := range c.places {
+		if c.node(p.Name) != nil {
+			return "http://" + p.APIAddress(), nil
+		}
+	}
+	return "", errors.New("no node is running")
+}

@@ -1,0 +1,152 @@
+package demo
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"dibs/internal/wecomsim"
+)
+
+// arrivalWait lets a script press a card that it has only just asked for.
+const arrivalWait = 5 * time.Second
+
+// phoneRoutes lets curl do what people do on their phones. Requests are forms
+// and answers are plain text.
+//
+//	POST /sim/press    user, and optionally card, button, and select=QUESTION:OPTION
+//	GET  /sim/card     user, and optionally card
+//	POST /sim/foreign  optionally to, title and task_id
+//
+// With no card it is the user's newest from the app, and with no button the first.
+func (c *company) phoneRoutes() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, do := range map[string]func(*http.Request) (string, error){
+		"POST /sim/press":   c.press,
+		"GET /sim/card":     c.look,
+		"POST /sim/foreign": c.sendForeign,
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
+			text, err := do(r)
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+				return
+			}
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			w.Header().Set("X-Content-Type-Options", "nosniff")
+			fmt.Fprintln(w, strings.TrimSpace(text))
+		})
+	}
+	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+// copyOf waits for a person's copy of a card, from the app or in the group.
+func (c *company) copyOf(ctx context.Context, id, user string) (board *wecomsim.Board, found wecomsim.Card, err error) {
+	if _, ok := c.sim.User(user); !ok {
+		return nil, found, fmt.Errorf("there is no user %q; try user=zhangsan, or u0001 to u%04d", user, staffSize)
+	}
+	arrived := poll(ctx, arrivalWait, func() bool {
+		for _, board = range []*wecomsim.Board{&c.app.Board, &c.bot.Board} {
+			// The task_id of each of a card's sends starts with the card's id.
+			for _, found = range slices.Backward(board.Inbox(user)) {
+				if strings.HasPrefix(found.TaskID, id) {
+					return true
+				}
+			}
+		}
+		return false
+	})
+	if !arrived {
+		return nil, found, fmt.Errorf("the card has not reached %s", user)
+	}
+	return board, found, nil
+}
+
+func (c *company) look(r *http.Request) (string, error) {
+	_, card, err := c.copyOf(r.Context(), r.FormValue("card"), r.FormValue("user"))
+	return card.Text(), err
+}
+
+func (c *company) press(r *http.Request) (string, error) {
+	user := r.FormValue("user")
+	var board *wecomsim.Board
+	var card wecomsim.Card
+	var key string
+	var err error
+	// The button may be one that a redraw is about to bring.
+	poll(r.Context(), arrivalWait, func() bool {
+		if board, card, err = c.copyOf(r.Context(), r.FormValue("card"), user); err != nil {
+			return true
+		}
+		key, err = buttonKey(card, r.FormValue("button"))
+		return err == nil || !card.Pressable()
+	})
+	if err != nil {
+		return "", err
+	}
+	var selections []wecomsim.Selection
+	for _, choice := range r.Form["select"] {
+		question, options, _ := strings.Cut(choice, ":")
+		selections = append(selections, wecomsim.Select(question, strings.Split(options, ",")...))
+	}
+	reply, err := board.Press(r.Context(), card.TaskID, user, key, selections...)
+	if err == nil && reply.Status > http.StatusOK {
+		err = fmt.Errorf("dibs answered the press with status %d", reply.Status)
+	}
+	return reply.Text(), err
+}
+
+// buttonKey finds a button by its text or its key. Keys that carry a round,
+// such as "done:2", go by the word alone.
+func buttonKey(card wecomsim.Card, button string) (string, error) {
+	var live []string
+	for _, control := range card.Controls() {
+		word := strings.TrimRight(control.Key, "0123456789:._-")
+		if slices.Contains([]string{"", control.Text, control.Key, word}, button) {
+			return control.Key, nil
+		}
+		live = append(live, fmt.Sprintf("%s (%s)", control.Key, control.Text))
+	}
+	if len(live) == 0 {
+		return "", errors.New("nothing on this copy can be pressed any more:\n" + card.Text())
+	}
+	return "", fmt.Errorf("the card has no button %q, only %s", button, strings.Join(live, ", "))
+}
+
+// sendForeign sends a card past dibs, as an older system would, and returns
+// its task_id.
+func (c *company) sendForeign(r *http.Request) (string, error) {
+	card := wecomsim.Card{
+		Type:      wecomsim.ButtonInteraction,
+		TaskID:    cmp.Or(r.FormValue("task_id"), "legacy_"+rand.Text()),
+		MainTitle: &wecomsim.Heading{Title: cmp.Or(r.FormValue("title"), "旧系统的工单")},
+		Buttons:   []wecomsim.Button{{Text: "抢单", Key: "claim"}},
+	}
+	users := c.phones
+	if to := r.FormValue("to"); to != "" {
+		users = strings.Split(to, ",")
+	}
+	_, err := c.app.SendForeign(card, users...)
+	return card.TaskID, err
+}
+
+// poll reports whether done came true within patience.
+func poll(ctx context.Context, patience time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for !done() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return true
+}

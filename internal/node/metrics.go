@@ -1,0 +1,136 @@
+package node
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"dibs/store"
+)
+
+// newRegistry holds what the process says of itself. The parts add their own.
+func newRegistry(version string) *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name:        "dibs_build_info",
+			Help:        "Always 1; the label is the program's version.",
+			ConstLabels: prometheus.Labels{"version": version},
+		}, func() float64 { return 1 }),
+	)
+	return registry
+}
+
+// gauges reads the node's state when it is scraped. What comes from the store
+// is the same on every node, so take the max over nodes, never the sum.
+type gauges struct {
+	node *Node
+
+	cards, unfinished, stale                *prometheus.Desc
+	waiting, oldest, dead, paused, troubled *prometheus.Desc
+	backupTime, backupEvery, backupOK       *prometheus.Desc
+	reloadOK, certExpiry                    *prometheus.Desc
+
+	all []*prometheus.Desc
+}
+
+func newGauges(n *Node) *gauges {
+	g := &gauges{node: n}
+	desc := func(name, help string, labels ...string) *prometheus.Desc {
+		d := prometheus.NewDesc(name, help, labels, nil)
+		g.all = append(g.all, d)
+		return d
+	}
+	g.cards = desc("dibs_cards_stored", "Cards in the store.")
+	g.unfinished = desc("dibs_cards_unfinished", "Cards that have not ended.")
+	g.stale = desc("dibs_cards_stale", "Cards with copies that are out of date and cannot be redrawn.")
+	g.waiting = desc("dibs_queue_waiting_jobs", "Jobs that wait or run.", "destination")
+	g.oldest = desc("dibs_queue_oldest_job_age_seconds", "Age of the oldest waiting job; 0 if there is none.", "destination")
+	g.dead = desc("dibs_queue_dead_jobs", "Jobs that were set aside.", "destination")
+	g.paused = desc("dibs_queue_paused", "1 if the destination is paused.", "destination")
+	g.troubled = desc("dibs_queue_unreachable", "1 if the destination is unreachable or misconfigured.", "destination")
+	g.backupTime = desc("dibs_backup_last_success_timestamp_seconds", "When this node's newest backup was taken; 0 if there is none.")
+	g.backupEvery = desc("dibs_backup_interval_seconds", "Time between scheduled backups; absent if there are none.")
+	g.backupOK = desc("dibs_backup_last_attempt_successful", "0 if the latest scheduled backup failed; absent if there are none.")
+	g.reloadOK = desc("dibs_config_last_reload_successful", "0 if the latest reload was refused, so that older settings are running.")
+	g.certExpiry = desc("dibs_tls_certificate_expiry_timestamp_seconds", "When the certificate of an HTTPS port expires.", "port")
+	return g
+}
+
+func (g *gauges) Describe(descs chan<- *prometheus.Desc) {
+	for _, d := range g.all {
+		descs <- d
+	}
+}
+
+func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
+	put := func(d *prometheus.Desc, value float64, labels ...string) {
+		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
+	}
+	n := g.node
+	summary, queues, err := n.readQueues()
+	if err != nil {
+		metrics <- prometheus.NewInvalidMetric(g.cards, err)
+		return
+	}
+	put(g.cards, float64(summary.Cards))
+	put(g.unfinished, float64(summary.Unfinished))
+	put(g.stale, float64(summary.Stale))
+	for _, q := range queues {
+		put(g.waiting, float64(q.Waiting), q.name)
+		put(g.oldest, q.oldest.Seconds(), q.name)
+		put(g.dead, float64(q.Dead), q.name)
+		put(g.paused, oneIf(q.Paused), q.name)
+		put(g.troubled, oneIf(q.Trouble.Since != 0), q.name)
+	}
+
+	schedule, newest, failure := n.backups.state()
+	put(g.backupTime, float64(max(newest.Unix(), 0)))
+	if schedule.Dir != "" {
+		put(g.backupEvery, schedule.Every.Seconds())
+		put(g.backupOK, oneIf(failure == nil))
+	}
+	put(g.reloadOK, oneIf(n.reloadFailure() == nil))
+	for _, s := range []*server{n.callbackPort, n.apiPort} {
+		if cert := s.cert.Load(); cert != nil {
+			put(g.certExpiry, float64(cert.Leaf.NotAfter.Unix()), s.name)
+		}
+	}
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// queueState is a destination's queue, with the age of its oldest job.
+type queueState struct {
+	store.Queue
+	name   string
+	oldest time.Duration
+}
+
+// readQueues covers every destination that is configured or has jobs.
+func (n *Node) readQueues() (summary store.Summary, queues []queueState, err error) {
+	err = n.cluster.Store().View(func(tx *store.Tx) error {
+		summary = tx.Summary()
+		all := append(Destinations(n.config.Load()), tx.Destinations()...)
+		slices.Sort(all)
+		for _, d := range slices.Compact(all) {
+			q := queueState{Queue: tx.Queue(d), name: string(d)}
+			for job := range tx.Jobs(d, 0) {
+				q.oldest = max(time.Since(job.CreatedAt.Time()), 0)
+				break
+			}
+			queues = append(queues, q)
+		}
+		return nil
+	})
+	return summary, queues, err
+}

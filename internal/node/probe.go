@@ -1,0 +1,129 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"dibs/internal/card"
+	"dibs/internal/config"
+	"dibs/internal/wecom"
+)
+
+// probe tries everything that this node would call if it led. Any node may
+// lead next, and each has its own address and firewall rules.
+func (n *Node) probe(ctx context.Context, cfg *config.Config) findings {
+	var probes []func(*findings)
+	server := func(check, address, proxy, caFile string) {
+		probes = append(probes, func(f *findings) {
+			if err := knock(ctx, address, proxy, caFile); err != nil {
+				f.fail(check, "check its URL and ca_file, and that this node may connect to it", "cannot be reached: %v", err)
+			} else {
+				f.ok(check, "can be reached")
+			}
+		})
+	}
+	for _, name := range names(cfg.Apps) {
+		probes = append(probes, func(f *findings) { n.probeApp(ctx, f, name) })
+		if address := cfg.Apps[name].ForwardURL; address != "" {
+			server("forward:"+name, address, "", "")
+		}
+	}
+	for _, name := range names(cfg.Bots) {
+		// To try the secret would evict the leader's socket.
+		bot := cfg.Bots[name]
+		server(string(card.Bot.Named(name)), "http"+strings.TrimPrefix(bot.URL, "ws"), bot.Proxy, bot.CAFile)
+	}
+	endpoints := func(kind card.DestinationKind, all map[string]config.Endpoint) {
+		for _, name := range names(all) {
+			server(string(kind.Named(name)), all[name].URL, "", all[name].CAFile)
+		}
+	}
+	endpoints(card.Backend, convert(cfg.Backends, func(b config.Backend) config.Endpoint { return b.Endpoint }))
+	endpoints(card.Feed, convert(cfg.Feeds, func(f config.Feed) config.Endpoint { return f.Endpoint }))
+	endpoints(card.Alerts, alertmanagers(cfg))
+	probes = append(probes, n.checkSockets)
+
+	results := make([]findings, len(probes))
+	var running sync.WaitGroup
+	for i, probe := range probes {
+		running.Go(func() { probe(&results[i]) })
+	}
+	running.Wait()
+	return slices.Concat(results...)
+}
+
+func (n *Node) probeApp(ctx context.Context, f *findings, name string) {
+	client, ok := n.apps.Client(name)
+	if !ok {
+		return // a reload has just removed it
+	}
+	check := string(card.App.Named(name))
+	switch err := client.Probe(ctx); wecom.ClassOf(err) {
+	case 0:
+		f.ok(check, "WeCom accepts the secret, and trusts this node's address")
+	case wecom.RateLimited:
+		f.warn(check, "try again in a minute", "%v", err)
+	case wecom.Unreachable, wecom.Retry:
+		f.fail(check, "let this node reach WeCom, or set proxy in [apps."+name+"]", "%v", err)
+	default:
+		// Such an error ends with its own cure, where one is known.
+		problem, cure, _ := strings.Cut(err.Error(), "; ")
+		f.fail(check, cmp.Or(cure, "compare [apps."+name+"] with the app's page in WeCom's admin console"), "%s", problem)
+	}
+}
+
+func (n *Node) checkSockets(f *findings) {
+	if !n.cluster.IsLeader() {
+		return
+	}
+	for _, bot := range n.bots.Status() {
+		switch check := "socket:" + bot.Name; {
+		case bot.Connected:
+			f.ok(check, "the bot is connected")
+		case bot.Evicted:
+			f.fail(check, "stop the other program that connects as this bot, or change the bot's secret", "another connection has taken the bot's socket")
+		default:
+			f.fail(check, "check [bots."+bot.Name+"] against the bot's API page in WeCom", "the bot is not connected: %s", cmp.Or(bot.LastError, "still trying"))
+		}
+	}
+}
+
+// knock proves that the server behind a URL answers, over trusted TLS if it
+// uses any. It asks "OPTIONS *", which reaches no handler and changes nothing.
+func knock(ctx context.Context, address, proxy, caFile string) error {
+	target, err := url.Parse(address)
+	if err != nil {
+		return errors.New("the URL is malformed") // err would quote it
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	if through, err := url.Parse(proxy); err == nil && proxy != "" {
+		transport.Proxy = http.ProxyURL(through)
+	}
+	if caFile != "" {
+		pem, err := os.ReadFile(caFile)
+		if err != nil {
+			return err
+		}
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			return err
+		}
+		roots.AppendCertsFromPEM(pem)
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	request := &http.Request{Method: http.MethodOptions, URL: &url.URL{Scheme: target.Scheme, Host: target.Host, Opaque: "*"}, Header: http.Header{}}
+	response, err := transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
