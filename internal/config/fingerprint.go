@@ -35,8 +35,14 @@ func mustAgree(key string) bool {
 	case "name", "peers", "listen", "advertise", "log", "backup":
 		return false
 	}
-	// Each site may have its own way out to the internet.
-	return !strings.HasSuffix(key, ".proxy")
+	// Each site may have its own way out to WeCom.
+	return !strings.HasSuffix(key, ".proxy") && !strings.HasSuffix(key, ".api_url")
+}
+
+// Changes names the settings, other than paths, that differ in a later reading
+// of the same file.
+func (c *Config) Changes(later *Config) []string {
+	return Fingerprint(c.doc.values).Diff(later.doc.values)
 }
 
 // Diff names the settings that differ, in order. A section that only one side

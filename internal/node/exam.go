@@ -145,7 +145,7 @@ func (n *Node) checkFile(f *findings, running *config.Config) {
 		f.fail("config", "mend the cause if you have not, and reload (SIGHUP)", "the last reload was refused: %v", err)
 	} else if keys := needRestart(n.first, onDisk); len(keys) > 0 {
 		f.warn("config", "restart this node", "changed since the start: %s", strings.Join(keys, ", "))
-	} else if keys := running.Fingerprint(nil).Diff(onDisk.Fingerprint(nil)); len(keys) > 0 {
+	} else if keys := running.Changes(onDisk); len(keys) > 0 {
 		f.warn("config", "reload this node (SIGHUP)", "changed since the last reload: %s", strings.Join(keys, ", "))
 	}
 }

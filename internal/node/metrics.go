@@ -53,7 +53,7 @@ func newGauges(n *Node) *gauges {
 	g.dead = desc("dibs_queue_dead_jobs", "Jobs that were set aside.", "destination")
 	g.paused = desc("dibs_queue_paused", "1 if the destination is paused.", "destination")
 	g.troubled = desc("dibs_queue_unreachable", "1 if the destination is unreachable or misconfigured.", "destination")
-	g.backupTime = desc("dibs_backup_last_success_timestamp_seconds", "When this node's newest backup was taken; 0 if there is none.")
+	g.backupTime = desc("dibs_backup_last_success_timestamp_seconds", "When this node's newest scheduled backup was taken; 0 if there is none.")
 	g.backupEvery = desc("dibs_backup_interval_seconds", "Time between scheduled backups; absent if there are none.")
 	g.backupOK = desc("dibs_backup_last_attempt_successful", "0 if the latest scheduled backup failed; absent if there are none.")
 	g.reloadOK = desc("dibs_config_last_reload_successful", "0 if the latest reload was refused, so that older settings are running.")

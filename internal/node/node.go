@@ -164,15 +164,16 @@ func (n *Node) backup(ctx context.Context, w io.Writer) error {
 
 // Run serves until ctx ends or the node fails, and then closes it.
 func (n *Node) Run(ctx context.Context) error {
-	var servers, leading, chores sync.WaitGroup
+	var servers, leading, watchdog sync.WaitGroup
 	broken := make(chan error, 2)
 	servers.Go(func() { broken <- n.callbackPort.serve(n.callbackRoutes()) })
 	servers.Go(func() { broken <- n.apiPort.serve(n.apiRoutes()) })
 	work, stopWork := context.WithCancel(context.Background())
 	leading.Go(func() { n.cluster.WhileLeader(work, n.updater.Run) })
 	leading.Go(func() { n.cluster.WhileLeader(work, n.bots.Run) })
-	chores.Go(func() { n.backups.run(work) })
-	chores.Go(func() { n.feedWatchdog(work) })
+	watchdog.Go(func() { n.feedWatchdog(work) })
+	backedUp := make(chan struct{})
+	go func() { n.backups.run(work); close(backedUp) }()
 
 	// Started means listening. To wait for a leader would leave the first
 	// node's systemctl hanging until the others were started.
@@ -189,25 +190,26 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	n.stopping.Store(true)
 	n.notify(daemon.SdNotifyStopping)
-	abrupt := err != nil || errors.Is(context.Cause(ctx), ErrAbort)
-	if abrupt {
+	aborted := errors.Is(context.Cause(ctx), ErrAbort)
+	if aborted {
 		n.cluster.Abort()
 	}
 	// The bots answer the presses they hold while this node still leads.
 	stopWork()
 	leading.Wait()
-	if !errors.Is(context.Cause(ctx), ErrAbort) {
+	if !aborted {
 		n.drain()
 	}
-	closeErr := n.close()
+	err = errors.Join(err, n.close())
 	servers.Wait()
-	if err != nil {
-		// A backup may be stuck on the disk that failed.
-		return err
+	watchdog.Wait()
+	select {
+	case <-backedUp:
+	case <-time.After(drainTimeout):
+		n.log.Warn("leaving a backup that is stuck on its disk")
 	}
-	chores.Wait()
 	n.log.Info("stopped")
-	return closeErr
+	return err
 }
 
 // drain passes on the lead, so that nobody waits for an election, and then
