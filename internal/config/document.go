@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
@@ -62,14 +63,26 @@ func parse(path string) (*table, error) {
 
 	var top map[string]any
 	if err := toml.Unmarshal(data, &top); err != nil {
-		fault := &Error{File: path, Message: "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			fault.Line, _ = syntax.Position()
-		}
-		return nil, fault
+		return nil, syntaxError(path, data, err)
 	}
 	d := &document{path: path, lines: keyLines(data), values: map[string]string{}}
 	return d.open("", top), nil
+}
+
+func syntaxError(path string, data []byte, err error) *Error {
+	fault := &Error{File: path, Message: "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
+	syntax, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return fault
+	}
+	var column int
+	fault.Line, column = syntax.Position()
+	// A Chinese keyboard's quotes and spaces look right, and the parser would
+	// name only their first byte.
+	if r, _ := utf8.DecodeRune(bytes.SplitAfter(data, []byte("\n"))[fault.Line-1][column-1:]); r > unicode.MaxASCII && r != utf8.RuneError {
+		fault.Message = fmt.Sprintf("not valid TOML: %+q (%c) can stand only inside plain quotes; retype it on an English keyboard layout", r, r)
+	}
+	return fault
 }
 
 // fault blames key, at its own line or, if it is absent, at its table's.

@@ -9,18 +9,15 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"dibs/cluster"
 	"dibs/internal/api"
@@ -36,8 +33,8 @@ import (
 const (
 	// drainTimeout outlasts any press.
 	drainTimeout = 5 * time.Second
-	// callbackTimeout bounds reading a request from WeCom, and answering it.
-	callbackTimeout = 10 * time.Second
+	// briefTimeout bounds reading and answering any request but the API's.
+	briefTimeout = 10 * time.Second
 )
 
 // ErrAbort, as the cause with which Run's context is cancelled, stops the node
@@ -104,7 +101,7 @@ func (n *Node) openPorts(cfg *config.Config) (err error) {
 	if n.callbackPort, err = listen("callback", cfg.Listen.Callback, cfg.TLS.Callback, n.log); err != nil {
 		return err
 	}
-	n.callbackPort.http.ReadTimeout, n.callbackPort.http.WriteTimeout = callbackTimeout, callbackTimeout
+	n.callbackPort.http.ReadTimeout, n.callbackPort.http.WriteTimeout = briefTimeout, briefTimeout
 	if n.apiPort, err = listen("api", cfg.Listen.API, cfg.TLS.API, n.log); err != nil {
 		return err
 	}
@@ -265,40 +262,4 @@ func (n *Node) alive() error {
 		return err
 	}
 	return n.cluster.Store().View(func(*store.Tx) error { return nil })
-}
-
-func (n *Node) callbackRoutes() http.Handler {
-	// This port faces the internet, and the reasons name inner addresses.
-	mux := n.healthRoutes(false)
-	mux.Handle(webhook.Prefix, n.webhook)
-	return mux
-}
-
-func (n *Node) apiRoutes() http.Handler {
-	mux := n.healthRoutes(true)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(n.registry, promhttp.HandlerOpts{
-		MaxRequestsInFlight: 8,
-		ErrorHandling:       promhttp.ContinueOnError,
-		ErrorLog:            slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
-	}))
-	mux.Handle("/", n.api)
-	return mux
-}
-
-func (n *Node) healthRoutes(explain bool) *http.ServeMux {
-	mux := http.NewServeMux()
-	for pattern, check := range map[string]func() error{"GET /livez": n.alive, "GET /readyz": n.Ready} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Cache-Control", "no-store")
-			switch err := check(); {
-			case err == nil:
-				fmt.Fprintln(w, "ok")
-			case explain:
-				http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			default:
-				http.Error(w, "not ok", http.StatusServiceUnavailable)
-			}
-		})
-	}
-	return mux
 }
