@@ -61,7 +61,7 @@ func (tx *Tx) unidentified(e *entry, event card.Event) (users []string) {
 // IdentifyJob; any other job gets its snapshot rewritten, once and for all.
 type Identify struct {
 	Job JobRef `cbor:"1,keyasint"`
-	// Real matches Job.Unidentified. An id that has no other is given as it is.
+	// Real matches Job.Unidentified. It is empty for an id that stays unknown.
 	Real []string `cbor:"2,keyasint"`
 }
 
@@ -72,7 +72,9 @@ func (c Identify) apply(tx *Tx) Done {
 	}
 	e := tx.edit(job.Card)
 	for i, user := range job.Unidentified {
-		tx.learn(e, user, c.Real[i])
+		if c.Real[i] != "" {
+			tx.learn(e, user, c.Real[i])
+		}
 	}
 	if job.Kind == IdentifyJob {
 		tx.succeed(job)

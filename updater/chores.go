@@ -1,0 +1,44 @@
+package updater
+
+import (
+	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+// sweepGap lets one sweep take many expired records.
+const sweepGap = time.Minute
+
+// dispatchChores commits the commands that are due by the clock alone.
+func (t *term) dispatchChores(tx *store.Tx, setup *setup) {
+	if at := tx.NextTick(); at != 0 && t.due(at) {
+		t.chore("timers", func() error { return commit(t, store.Tick{}) })
+	}
+	if at := tx.NextSweep(setup.retention); at != 0 && t.due(max(at, t.sweptAt.Add(min(sweepGap, setup.retention)))) {
+		t.sweptAt = now()
+		t.chore("retention", func() error { return t.sweep(setup.retention) })
+	}
+	for name, target := range setup.targets {
+		if name.Kind() == card.Feed {
+			t.dispatchFeed(tx, name, target.window)
+		}
+	}
+}
+
+func (t *term) chore(name card.Destination, do func() error) {
+	t.start(task{Destination: name}, func() (time.Duration, error) { return 0, do() })
+}
+
+func (t *term) sweep(retention time.Duration) (err error) {
+	for more := true; more && err == nil; {
+		more, err = store.Do(t.ctx, t.Log, store.Sweep{Retention: retention})
+	}
+	return err
+}
+
+// commit is for a command whose result says nothing.
+func commit(t *term, command store.Command[store.Done]) error {
+	_, err := store.Do(t.commits, t.Log, command)
+	return err
+}

@@ -1,0 +1,62 @@
+package updater
+
+import (
+	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
+)
+
+// eventsPerRequest keeps a request at a few hundred kilobytes.
+const eventsPerRequest = 1000
+
+// feedData is the "data" of a request to a feed.
+type feedData struct {
+	Events []view.Event `json:"events"`
+}
+
+// dispatchFeed opens a window at a feed's first new event, and queues a batch
+// when the window closes or a whole batch is waiting.
+func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Duration) {
+	q, d := tx.Queue(name), t.destination(name)
+	if q.Paused || q.Cursor >= tx.LastEvent() || t.running[task{Destination: name}] {
+		return
+	}
+	if d.cutAt == 0 {
+		d.cutAt = now().Add(window)
+	}
+	if q.Waiting == 0 && (tx.LastEvent()-q.Cursor >= eventsPerRequest || t.due(d.cutAt)) {
+		d.cutAt = 0
+		t.chore(name, func() error { return commit(t, store.CutFeed{Feed: name, MaxEvents: eventsPerRequest}) })
+	}
+}
+
+// feed sends one batch of events.
+func (w work) feed() error {
+	var data feedData
+	var latest card.Time
+	err := w.Store.View(func(tx *store.Tx) error {
+		for event := range tx.Events(w.job.Batch.After) {
+			if event.Seq > w.job.Batch.Through {
+				break
+			}
+			c, _ := tx.Card(event.Card)
+			data.Events, latest = append(data.Events, view.EventOf(event, c.Spec)), event.At
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if len(data.Events) > 0 { // else retention took them while the job waited
+		a, err := postSigned(w.ctx, w.target.endpoint, w.job.Batch.ID(), "feed.events", latest, data)
+		if err != nil {
+			return err
+		}
+		if !a.ok() {
+			return a.setback()
+		}
+	}
+	return commit(w.term, store.Finish{Job: w.job.Ref()})
+}
