@@ -69,7 +69,7 @@ func (d *desk) take(ctx context.Context, s *wecom.Socket, event wecom.BotEvent) 
 			err = d.answer(ctx, s, event, arrived)
 		} else {
 			d.log.Info("the bot was mentioned", "chat", event.Chat)
-			err = s.Say(ctx, event.Chat, d.Presses.Painter().ChatID(event.Chat))
+			err = s.Respond(ctx, event, d.Presses.Painter().ChatID(event.Chat))
 		}
 		if err != nil && ctx.Err() == nil && d.warnings.Allow() {
 			d.log.Warn("could not answer in a chat", "chat", event.Chat, "error", err)

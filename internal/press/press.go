@@ -31,6 +31,7 @@ type Path struct {
 	painter   atomic.Pointer[face.Painter]
 	verdicts  *prometheus.CounterVec
 	replyTime *prometheus.HistogramVec
+	recent    recent
 }
 
 // New returns a path that commits to log. reg may be nil.
@@ -104,5 +105,8 @@ func (p *Path) Reply(r Request, result store.Pressed, names func(user string) st
 
 // Answered records that r's answer, or its refusal, is on its way.
 func (p *Path) Answered(r Request) {
-	p.replyTime.WithLabelValues(string(r.Channel)).Observe(time.Since(r.Arrived).Seconds())
+	now := time.Now()
+	took := now.Sub(r.Arrived)
+	p.replyTime.WithLabelValues(string(r.Channel)).Observe(took.Seconds())
+	p.recent.add(now, took)
 }

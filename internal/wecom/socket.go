@@ -265,14 +265,13 @@ func (s *Socket) Update(ctx context.Context, press BotEvent, f face.Face, everyb
 	return s.call(ctx, "aibot_respond_update_msg", press.RequestID, body)
 }
 
-// Say posts a Markdown message to a chat.
-func (s *Socket) Say(ctx context.Context, chat, markdown string) error {
+// Respond answers a mention with a Markdown message.
+func (s *Socket) Respond(ctx context.Context, mention BotEvent, markdown string) error {
 	type content struct {
 		Text string `json:"content"`
 	}
-	return s.call(ctx, "aibot_send_msg", rand.Text(), struct {
-		Chat     string  `json:"chatid"`
+	return s.call(ctx, "aibot_respond_msg", mention.RequestID, struct {
 		Type     string  `json:"msgtype"`
 		Markdown content `json:"markdown"`
-	}{chat, "markdown", content{clean(markdown)}})
+	}{"markdown", content{clean(markdown)}})
 }
