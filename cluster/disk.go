@@ -154,7 +154,7 @@ func (s *scratch) dir() string  { return filepath.Dir(s.path()) }
 
 func (s *scratch) Write(p []byte) (int, error) {
 	n, err := s.file.Write(p)
-	if s.unsynced += n; err == nil && s.unsynced >= 2<<20 {
+	if s.unsynced += n; err == nil && s.unsynced >= 512<<10 {
 		s.unsynced = 0
 		err = s.file.Sync()
 	}

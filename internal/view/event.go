@@ -9,7 +9,7 @@ import (
 
 // Event says who did what to a card, and when.
 type Event struct {
-	ID        string    `json:"id" doc:"Unique to the event. It also serves as a cursor."`
+	ID        string    `json:"id" doc:"Unique to the event."`
 	Type      string    `json:"type" example:"card.claimed"`
 	Timestamp time.Time `json:"timestamp"`
 	CardID    string    `json:"card_id"`

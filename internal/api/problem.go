@@ -1,0 +1,107 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"dibs/cluster"
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+// Values of Retry-After, in seconds.
+const (
+	retrySoon  = 1
+	retryLater = 30
+)
+
+// errorsShown bounds the answer to a body with a mistake in every element.
+const errorsShown = 20
+
+// problem turns any error of a handler into an answer.
+func (s *Server) problem(ctx context.Context, operation string, err error) error {
+	if field, ok := errors.AsType[*card.FieldError](err); ok {
+		return invalid(strings.TrimSuffix("body."+field.Field, "."), field.Problem)
+	}
+	if refusal, ok := errors.AsType[*cluster.RefusedError](err); ok {
+		return huma.Error409Conflict(refusal.Reason)
+	}
+	if _, ok := errors.AsType[huma.StatusError](err); ok {
+		return err
+	}
+	switch {
+	case errors.Is(err, cluster.ErrBadBackup):
+		return huma.Error400BadRequest(err.Error() + "; nothing was changed")
+	case errors.Is(err, cluster.ErrUnavailable), errors.Is(err, context.DeadlineExceeded), ctx.Err() != nil, s.isDraining():
+		return unavailable(retrySoon, cluster.ErrUnavailable.Error()+
+			", so a change may or may not have been made; repeat the request with the same Idempotency-Key, and see `dibs status`")
+	}
+	s.log.Error("an API request failed", "operation", operation, "error", err)
+	return huma.Error500InternalServerError(err.Error())
+}
+
+// invalid names the part of a request that is wrong, such as "query.wait".
+func invalid(location, message string) error {
+	return huma.Error422UnprocessableEntity("", &huma.ErrorDetail{Location: location, Message: message})
+}
+
+func unavailable(retryAfter int, message string) error {
+	return huma.ErrorWithHeaders(huma.Error503ServiceUnavailable(message), http.Header{"Retry-After": {strconv.Itoa(retryAfter)}})
+}
+
+func refused(r *store.Refusal) error {
+	switch r.Kind {
+	case store.NotFound:
+		return huma.Error404NotFound(r.Message)
+	case store.KeyReused:
+		return invalid("header.Idempotency-Key", r.Message)
+	case store.Busy:
+		return unavailable(retryLater, r.Message)
+	default:
+		return huma.Error409Conflict(r.Message)
+	}
+}
+
+// explain makes a problem's detail name the fields, since many clients show
+// nothing else, and keeps the request's own text from being echoed.
+func explain(_ huma.Context, _ string, v any) (any, error) {
+	problem, ok := v.(*huma.ErrorModel)
+	if !ok || len(problem.Errors) == 0 {
+		return v, nil
+	}
+	problem.Errors = problem.Errors[:min(len(problem.Errors), errorsShown)]
+	parts := make([]string, len(problem.Errors))
+	for i, e := range problem.Errors {
+		e.Value = nil
+		if e.Message == "unexpected property" {
+			e.Message = "is not a known field; /openapi.json lists them"
+		}
+		parts[i] = e.Message
+		if _, field, ok := strings.Cut(e.Location, "."); ok {
+			parts[i] = fmt.Sprintf("%s: %s", field, e.Message)
+		}
+	}
+	problem.Detail = strings.Join(parts, ". ")
+	return problem, nil
+}
+
+// writeProblem answers outside a handler, with an error of huma's. It returns
+// the status.
+func writeProblem(w http.ResponseWriter, err error) int {
+	if with, ok := err.(huma.HeadersError); ok { //nolint:errorlint // headers are always the outermost layer
+		for name, values := range with.GetHeaders() {
+			w.Header()[name] = values
+		}
+	}
+	problem, _ := errors.AsType[*huma.ErrorModel](err)
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(problem.Status)
+	_ = encodeJSON(w, problem) // fails only if the client has gone
+	return problem.Status
+}

@@ -1,0 +1,186 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
+)
+
+// maxSteps bounds the commands of one order, and so how long its request takes.
+const maxSteps = 20
+
+func (s *Server) queueRoutes() {
+	handle(s, on("GET /v1/queue", "get-queue", readers(), "List the destinations of queued work"), s.getQueue)
+	handle(s, on("GET /v1/queue/{destination}/jobs", "list-jobs", readers(), "List a destination's jobs, oldest first"), s.listJobs)
+	handle(s, on("POST /v1/queue/resume", "resume-all", admins(), "Resume every destination and adoption, as after a restore"), s.resumeAll)
+
+	order := func(action store.Action, summary string) route {
+		return on("POST /v1/queue/{destination}/"+string(action), string(action)+"-queue", admins(), summary)
+	}
+	whole := func(action store.Action, summary string) {
+		handle(s, order(action, summary), func(ctx context.Context, in *controlInput[view.Order]) (*body[view.Steered], error) {
+			return s.control(ctx, in.DestinationPath, in.Keyed, store.Control{Action: action, By: by(ctx, orZero(in.Body))})
+		})
+	}
+	dead := func(action store.Action, summary string) {
+		handle(s, order(action, summary), func(ctx context.Context, in *controlInput[view.JobOrder]) (*body[view.Steered], error) {
+			given := orZero(in.Body)
+			return s.control(ctx, in.DestinationPath, in.Keyed, store.Control{Action: action, Job: given.Job, By: by(ctx, given.Order)})
+		})
+	}
+	whole(store.Pause, "Pause a destination; its jobs wait")
+	whole(store.Resume, "Resume a destination")
+	whole(store.Clear, "Drop every job of a destination, waiting or dead")
+	dead(store.RetryDead, "Retry dead jobs")
+	dead(store.DropDead, "Drop dead jobs")
+}
+
+// DestinationPath names a destination.
+type DestinationPath struct {
+	Destination card.Destination `path:"destination" example:"backend:erp" doc:"app:NAME, bot:NAME, backend:NAME, feed:NAME, alerts:NAME or adopt."`
+}
+
+func (p DestinationPath) check(ctx context.Context, tx *store.Tx) error {
+	if callerOf(ctx).setup.configured(p.Destination) || slices.Contains(tx.Destinations(), p.Destination) {
+		return nil
+	}
+	return huma.Error404NotFound(fmt.Sprintf("there is no destination %.80q; `dibs queue` lists them", p.Destination))
+}
+
+func (s *setup) destinations(tx *store.Tx) []view.Destination {
+	all := slices.Concat(s.Destinations, tx.Destinations(), []card.Destination{card.Adoption})
+	slices.Sort(all)
+	return view.Map(slices.Compact(all), func(d card.Destination) view.Destination { return s.destination(tx, d) })
+}
+
+func (s *setup) destination(tx *store.Tx, d card.Destination) view.Destination {
+	q := tx.Queue(d)
+	v := view.Destination{Name: d, Configured: s.configured(d), Paused: q.Paused, Waiting: q.Waiting, Dead: q.Dead}
+	if t := q.Trouble; t.Since != 0 {
+		v.Trouble = &view.Trouble{Since: view.TimeOf(t.Since), Node: t.Node, Error: t.Error}
+	}
+	for job := range tx.Jobs(d, 0) {
+		v.OldestAt = view.TimeOf(job.CreatedAt)
+		break
+	}
+	return v
+}
+
+func (s *Server) getQueue(ctx context.Context, _ *struct{}) (*body[view.Queue], error) {
+	var queue view.Queue
+	err := s.read(ctx, func(tx *store.Tx) error {
+		queue.Destinations = callerOf(ctx).setup.destinations(tx)
+		return nil
+	})
+	return answer(queue, err)
+}
+
+type jobsInput struct {
+	DestinationPath
+	State string `query:"state" enum:"waiting,dead" default:"waiting"`
+	Paging
+}
+
+func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*body[view.Page[view.Job]], error) {
+	var page view.Page[view.Job]
+	err := s.read(ctx, func(tx *store.Tx) error {
+		if err := in.check(ctx, tx); err != nil {
+			return err
+		}
+		after, err := jobListing.number(tx, in.Cursor)
+		if err != nil {
+			return err
+		}
+		jobs := tx.Jobs(in.Destination, after)
+		if in.State == "dead" {
+			jobs = tx.DeadJobs(in.Destination, after)
+		}
+		id := func(j store.Job) uint64 { return j.ID }
+		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j store.Job) (view.Job, bool) { return view.JobOf(j), true })
+		return nil
+	})
+	return answer(page, err)
+}
+
+type controlInput[Body any] struct {
+	DestinationPath
+	Keyed
+	Body *Body
+}
+
+func (s *Server) control(ctx context.Context, path DestinationPath, key Keyed, command store.Control) (*body[view.Steered], error) {
+	command.Destination = path.Destination
+	if err := command.By.Check(); err != nil {
+		return nil, err
+	}
+	if command.Destination == card.Adoption && command.Action != store.Pause && command.Action != store.Resume {
+		return nil, huma.Error409Conflict("adopt has no jobs; it can only be paused and resumed")
+	}
+	once, err := key.once(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.read(ctx, func(tx *store.Tx) error { return path.check(ctx, tx) }); err != nil {
+		return nil, err
+	}
+	steered := view.Steered{More: true}
+	for n := 0; steered.More && n < maxSteps; n++ {
+		command.Once = step(once, n, strconv.Itoa(n))
+		reply, err := s.write(ctx, command)
+		if err != nil {
+			return nil, err
+		}
+		steered.Jobs, steered.More = steered.Jobs+reply.Jobs, reply.More
+	}
+	s.logControl(command, steered.Jobs)
+	err = s.read(ctx, func(tx *store.Tx) error {
+		steered.Destination = callerOf(ctx).setup.destination(tx, command.Destination)
+		return nil
+	})
+	return answer(steered, err)
+}
+
+// logControl is the only record of who steered the queue.
+func (s *Server) logControl(c store.Control, jobs int) {
+	s.log.Info("the queue was steered", "action", c.Action, "destination", c.Destination, "jobs", jobs,
+		"client", c.By.Client, "actor", c.By.Actor, "reason", c.By.Reason)
+}
+
+type resumeInput struct {
+	Keyed
+	Body *view.Order
+}
+
+func (s *Server) resumeAll(ctx context.Context, in *resumeInput) (*body[view.Queue], error) {
+	command := store.Control{Action: store.Resume, By: by(ctx, orZero(in.Body))}
+	if err := command.By.Check(); err != nil {
+		return nil, err
+	}
+	once, err := in.once(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	queue, err := s.getQueue(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	// Those that are running get a receipt too, so that a late repeat of this
+	// request cannot undo a pause made since.
+	for n, d := range queue.Body.Destinations {
+		command.Destination, command.Once = d.Name, step(once, n, string(d.Name))
+		if _, err := s.write(ctx, command); err != nil {
+			return nil, err
+		}
+		if d.Paused {
+			s.logControl(command, 0)
+		}
+	}
+	return s.getQueue(ctx, nil)
+}

@@ -1,0 +1,73 @@
+package view
+
+import (
+	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+// Detail is a card with its delivery.
+type Detail struct {
+	Card
+	Delivery Delivery `json:"delivery"`
+}
+
+// Delivery sums up the messages that carry a card.
+type Delivery struct {
+	State       card.Delivery `json:"state" enum:"queued,accepted,unconfirmed,failed,merged"`
+	Unreachable []string      `json:"unreachable" doc:"The first 1,000 named people who got nothing."`
+	Stale       bool          `json:"stale" doc:"Some copy may be out of date, and cannot be redrawn until someone presses it."`
+	Redrawing   bool          `json:"redrawing" doc:"A redraw is queued."`
+	Error       string        `json:"error,omitempty"`
+	MergedInto  string        `json:"merged_into,omitempty" doc:"The summary that was sent in place of this alert."`
+}
+
+// DetailOf returns the public form of d.
+func DetailOf(d *store.Detail) Detail {
+	from := d.Delivery
+	return Detail{CardOf(d.Card), Delivery{
+		State: from.State, Unreachable: List(from.Unreachable), Stale: from.Stale, Redrawing: from.Redrawing,
+		Error: from.Error, MergedInto: idOf(from.MergedInto),
+	}}
+}
+
+// Person is someone whom a card names, or who answered it.
+type Person struct {
+	User       string        `json:"user"`
+	Status     card.Standing `json:"status" enum:"answered,pending,unreachable"`
+	Named      bool          `json:"named" doc:"Asked by name, and not only through a department, a tag or a chat."`
+	Answer     card.Move     `json:"answer,omitempty" enum:"claim,approve,reject,answer"`
+	AnsweredAt time.Time     `json:"answered_at,omitzero"`
+	Selections []Selection   `json:"selections"`
+}
+
+// PersonOf returns where p stands in the given round of a card.
+func PersonOf(p card.Person, round uint32) Person {
+	v := Person{User: p.User, Status: p.Standing(round), Named: p.Named, Selections: []Selection{}}
+	if v.Status == card.HasAnswered {
+		v.Answer, v.AnsweredAt, v.Selections = p.Answer.Move, TimeOf(p.Answer.At), selectionsOf(p.Answer.Selections)
+	}
+	return v
+}
+
+// Page is one part of a listing.
+type Page[T any] struct {
+	Items      []T    `json:"items"`
+	More       bool   `json:"more" doc:"Whether to ask for another page. It can be true after a short or empty one."`
+	NextCursor string `json:"next_cursor,omitempty" doc:"The cursor of the next page. Events always have one, from which to ask again later."`
+}
+
+// AlertReceipt answers an alert's webhook.
+type AlertReceipt struct {
+	CardID  string     `json:"card_id,omitempty" doc:"The card of the alert's episode. A late or unknown report has none."`
+	State   card.State `json:"state,omitempty"`
+	Created bool       `json:"created"`
+}
+
+func idOf(id card.ID) string {
+	if id.IsZero() {
+		return ""
+	}
+	return id.String()
+}
