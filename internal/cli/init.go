@@ -106,13 +106,12 @@ only to add nodes and to renew certificates.
 
 Next:
   1. Append your WeCom app to each dibs.toml, which has an example.
-  2. Copy each node's folder to its machine, and start it there:
-       dibs serve --config %s
-  3. Check the whole setup:
-       dibs doctor --config %[2]s
-  4. In WeCom, set the app's callback URL to one that leads to
+  2. %s
+  3. In WeCom, set the app's callback URL to one that leads to
        http://%s/callback/ops
-`, r.CAKey, first.Config, first.Callback)
+  4. Check the whole setup:
+       dibs doctor --config %s
+`, r.CAKey, first.startAdvice(), first.Callback, first.Config)
 	if len(r.Nodes)%2 == 0 {
 		fmt.Fprintf(w, "\n%d nodes survive no more failures than %d do. Run 1, 3 or 5.\n", len(r.Nodes), len(r.Nodes)-1)
 	}
@@ -124,11 +123,17 @@ func (r initResult) addSteps(w io.Writer) {
 		fmt.Fprintf(w, "       peers.%s = %q\n", n.Name, n.Peer)
 	}
 	fmt.Fprintf(w, `  2. Append the older nodes' apps and other sections to each new dibs.toml.
-  3. Copy each new folder to its machine, and start it there. It joins by itself:
-       dibs serve --config %s
-  4. Check the whole setup:
-       dibs doctor --config %[1]s
-`, r.Nodes[0].Config)
+  3. %s
+  4. New nodes join by themselves. Check the whole setup:
+       dibs doctor --config %s
+`, r.Nodes[0].startAdvice(), r.Nodes[0].Config)
+}
+
+func (n initNode) startAdvice() string {
+	return fmt.Sprintf(`Copy the files of each new node to %s/ on its machine, and there:
+       systemctl enable --now dibs
+     Without the package, start each as in:
+       dibs serve --config %s`, filepath.Dir(config.InstalledPath), n.Config)
 }
 
 func (e *env) renew(folder node.Folder, names []string) error {

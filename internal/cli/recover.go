@@ -37,7 +37,7 @@ func newRecoverCommand(e *env) *cobra.Command {
 
 This is for when most nodes are gone for good. If one of them can be started
 again, do that instead: it loses nothing. Run recover on the survivor's machine,
-as the user who runs the node, with the node stopped.
+with the node stopped.
 
 The survivor may have missed the last decisions, so unfinished cards are
 cancelled and every destination is paused until it is resumed.`,
@@ -52,7 +52,7 @@ cancelled and every destination is paused until it is resumed.`,
 				Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen, Destinations: node.Destinations(cfg)},
 			})
 			if _, empty := errors.AsType[*cluster.RefusedError](err); empty {
-				return fmt.Errorf("%w\nIf systemd runs this node, name its data as systemd does: STATE_DIRECTORY=/var/lib/dibs dibs recover", err)
+				return fmt.Errorf("%w\nIf a unit of your own runs this node, name its data as systemd does: STATE_DIRECTORY=/var/lib/NAME dibs recover", err)
 			} else if err != nil {
 				return err
 			}

@@ -37,6 +37,9 @@ The exit code is 78 for a bad config and 65 for a damaged data file.`,
 			if err != nil {
 				return err
 			}
+			if err := node.CheckCertificates(cfg); err != nil {
+				return &exitError{code: exitConfig, err: err}
+			}
 			if check {
 				fmt.Fprintf(e.stderr, "%s is valid.\n", cfg.Path)
 				return nil
@@ -48,7 +51,7 @@ The exit code is 78 for a bad config and 65 for a damaged data file.`,
 			return serve(cmd.Context(), n, hangUps)
 		},
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "only check the file, and exit")
+	cmd.Flags().BoolVar(&check, "check", false, "only check the file and the certificates, and exit")
 	return cmd
 }
 
@@ -69,10 +72,11 @@ func serve(ctx context.Context, n *node.Node, hangUps <-chan os.Signal) error {
 
 // loadConfig reads the whole file, for a command that acts as the node.
 func (e *env) loadConfig() (*config.Config, error) {
-	if e.configPath == "" {
+	path := e.configFile()
+	if path == "" {
 		return nil, usageErrorf("give the node's file with --config; 'dibs init' writes one")
 	}
-	cfg, err := node.LoadConfig(e.configPath)
+	cfg, err := node.LoadConfig(path)
 	if err != nil {
 		return nil, &exitError{code: exitConfig, err: err}
 	}

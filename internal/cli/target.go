@@ -3,7 +3,9 @@ package cli
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"strings"
@@ -18,13 +20,28 @@ type target struct {
 	tls   *tls.Config // nil trusts the system's roots
 }
 
+// installedConfig is where the packages keep a node's file. Only their build
+// sets it, so that a build from source never acts on a cluster it was not shown.
+var installedConfig string
+
+// configFile is --config or, unless DIBS_URL names a cluster, the installed file.
+func (e *env) configFile() string {
+	if e.configPath != "" || e.getenv("DIBS_URL") != "" {
+		return e.configPath
+	}
+	if _, err := os.Stat(installedConfig); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return installedConfig
+}
+
 // target reads --config, or else DIBS_URL. DIBS_TOKEN and DIBS_CA_FILE apply
 // to either, so that a scoped token can be tried against a node's own file.
 func (e *env) target() (target, error) {
 	var t target
 	var caFile string
-	if e.configPath != "" {
-		access, err := config.LoadAccess(e.configPath)
+	if path := e.configFile(); path != "" {
+		access, err := config.LoadAccess(path)
 		if err != nil {
 			return t, &exitError{code: exitConfig, err: err}
 		}

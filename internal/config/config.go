@@ -28,6 +28,12 @@ const (
 	NodeKeyFile    = "node.key"
 )
 
+// Where the packages keep a node.
+const (
+	InstalledPath = "/etc/dibs/" + FileName
+	installedData = "/var/lib/dibs"
+)
+
 // Config is the whole file.
 type Config struct {
 	Path string // of the file itself

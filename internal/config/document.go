@@ -52,7 +52,9 @@ func parse(path string) (*table, error) {
 		return nil, err
 	}
 	data, err := readText(path)
-	if err != nil {
+	if errors.Is(err, os.ErrPermission) {
+		return nil, &Error{File: path, Message: "cannot be read by this user, since it holds secrets; use sudo"}
+	} else if err != nil {
 		return nil, &Error{File: path, Message: "cannot be read: " + err.Error()}
 	}
 	if !utf8.Valid(data) {

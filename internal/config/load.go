@@ -163,9 +163,7 @@ func bearerShape() shape {
 }
 
 func (c *Config) readNode(top *table) {
-	// systemd separates several state directories with colons.
-	state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), string(filepath.ListSeparator))
-	c.DataDir = top.path("data_dir", cmp.Or(state, "data"))
+	c.DataDir = top.path("data_dir", defaultDataDir(c.Path))
 
 	c.Language = top.text("language", "zh", oneOf("zh", "en"))
 	c.TimeZone, _ = time.LoadLocation(top.text("time_zone", "Asia/Shanghai", shape{
@@ -201,6 +199,17 @@ func (c *Config) readNode(top *table) {
 			Keep:  int(backup.integer("keep", 7, 1, 10_000)),
 		}
 	}
+}
+
+// defaultDataDir gives a packaged node the same folder with systemd and without,
+// so that 'dibs recover' finds it from a shell.
+func defaultDataDir(configPath string) string {
+	// systemd separates several state directories with colons.
+	state, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), string(filepath.ListSeparator))
+	if configPath == InstalledPath {
+		return cmp.Or(state, installedData)
+	}
+	return cmp.Or(state, "data")
 }
 
 // names lists the keys of a table whose keys the operator chooses.

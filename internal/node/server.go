@@ -78,6 +78,15 @@ func listenError(name, addr string, err error) error {
 	return fmt.Errorf("listen.%s: %w", name, err)
 }
 
+// CheckCertificates finds a missing or mismatched certificate or key without
+// opening the node. Only a start or a reload checks the peer's against its CA.
+func CheckCertificates(cfg *config.Config) error {
+	_, callback := loadCertificate("callback", cfg.TLS.Callback)
+	_, api := loadCertificate("api", cfg.TLS.API)
+	_, peer := loadCertificate("peer", cfg.TLS.Peer)
+	return errors.Join(callback, api, peer)
+}
+
 // loadCertificate returns nil for a port without TLS.
 func loadCertificate(name string, pair config.KeyPair) (*tls.Certificate, error) {
 	if !pair.Enabled() {
