@@ -84,7 +84,7 @@ func (s *Server) getQueue(ctx context.Context, _ *struct{}) (*body[view.Queue], 
 
 type jobsInput struct {
 	DestinationPath
-	State string `query:"state" enum:"waiting,dead" default:"waiting"`
+	State view.JobState `query:"state" enum:"waiting,dead" default:"waiting"`
 	Paging
 }
 
@@ -99,11 +99,11 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*body[view.Page[v
 			return err
 		}
 		jobs := tx.Jobs(in.Destination, after)
-		if in.State == "dead" {
+		if in.State == view.Dead {
 			jobs = tx.DeadJobs(in.Destination, after)
 		}
 		id := func(j store.Job) uint64 { return j.ID }
-		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j store.Job) (view.Job, bool) { return view.JobOf(j), true })
+		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j store.Job) (view.Job, bool) { return view.JobOf(j, in.State), true })
 		return nil
 	})
 	return answer(page, err)

@@ -18,6 +18,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/spf13/cobra"
+
 	"dibs/internal/view"
 )
 
@@ -36,6 +38,7 @@ type client struct {
 	target
 	http *http.Client
 	next int // the URL to try first
+	zone *time.Location
 }
 
 func (e *env) client() (*client, error) {
@@ -104,7 +107,7 @@ func (c *client) do(ctx context.Context, r request, out any) error {
 	var body []byte
 	if r.body != nil {
 		var err error
-		if body, err = json.Marshal(r.body); err != nil {
+		if body, err = encodeJSON(r.body); err != nil {
 			return err
 		}
 	}
@@ -226,14 +229,13 @@ func eachPage[T any](ctx context.Context, c *client, path string, query url.Valu
 	return true, nil
 }
 
-// collect is eachPage into one list.
-func collect[T any](ctx context.Context, c *client, path string, query url.Values, limit int) (all []T, more bool, err error) {
-	all = []T{}
-	more, err = eachPage(ctx, c, path, query, limit, func(items []T) error {
-		all = append(all, items...)
-		return nil
-	})
-	return all, more, err
+// encodeJSON writes one line, and leaves & and < as they are.
+func encodeJSON(v any) ([]byte, error) {
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return out.Bytes(), err
 }
 
 // sleep reports whether it slept the whole time.
@@ -254,4 +256,56 @@ func plain(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// outageNotice says once, of each outage, that a long command is riding it out.
+type outageNotice struct {
+	stderr io.Writer
+	told   bool
+}
+
+func (n *outageNotice) note(err error) {
+	if err != nil && !n.told {
+		fmt.Fprintf(n.stderr, "Still trying: %v\n", err)
+	}
+	n.told = err != nil
+}
+
+// withClient makes the body of a command that talks to the cluster.
+func (e *env) withClient(body func(ctx context.Context, c *client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := checkFlags(cmd, "text", "link", "actor", "reason"); err != nil {
+			return err
+		}
+		if slices.Contains(args, "") {
+			return usageErrorf("an argument is empty")
+		}
+		c, err := e.client()
+		if err != nil {
+			return err
+		}
+		if err := c.learnZone(cmd.Context()); err != nil {
+			return err
+		}
+		return body(cmd.Context(), c, args)
+	}
+}
+
+// learnZone asks for the zone of the times on cards, so that output agrees with
+// them. Any node can answer, with or without a leader.
+func (c *client) learnZone(ctx context.Context) error {
+	var caller view.Caller
+	err := c.call(ctx, http.MethodGet, "/v1/whoami", nil, &caller)
+	if err == nil {
+		c.zone, err = time.LoadLocation(caller.TimeZone)
+	}
+	return err
+}
+
+// clock writes a time in the form that people and spreadsheets read.
+func (c *client) clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.In(c.zone).Format(time.DateTime)
 }

@@ -30,9 +30,19 @@ type Trouble struct {
 	Error string    `json:"error"`
 }
 
+// JobState says whether a job will still be tried.
+type JobState string
+
+// The states of a job.
+const (
+	Waiting JobState = "waiting"
+	Dead    JobState = "dead"
+)
+
 // Job is one piece of queued work.
 type Job struct {
 	ID          uint64           `json:"id"`
+	State       JobState         `json:"state" enum:"waiting,dead"`
 	Kind        store.JobKind    `json:"kind" enum:"send,redraw,call,feed,act,identify"`
 	Destination card.Destination `json:"destination"`
 	CardID      string           `json:"card_id,omitempty"`
@@ -44,9 +54,9 @@ type Job struct {
 }
 
 // JobOf returns the public form of j.
-func JobOf(j store.Job) Job {
+func JobOf(j store.Job, state JobState) Job {
 	v := Job{
-		ID: j.ID, Kind: j.Kind, Destination: j.Destination, CardID: idOf(j.Card),
+		ID: j.ID, State: state, Kind: j.Kind, Destination: j.Destination, CardID: idOf(j.Card),
 		Attempts: j.Attempts, LastError: j.LastError, CreatedAt: TimeOf(j.CreatedAt), DueAt: TimeOf(j.Due),
 	}
 	if j.Frozen != nil {

@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+)
+
+func newCardListCommand(e *env) *cobra.Command {
+	return listCards(e, asTable, 50, &cobra.Command{
+		Use:   "list",
+		Short: "List cards, newest first",
+		Example: `  dibs card list --state open
+  dibs card list --user zhangsan --since 7d`,
+	})
+}
+
+func newCardExportCommand(e *env) *cobra.Command {
+	return listCards(e, asLines, 0, &cobra.Command{
+		Use:   "export",
+		Short: "Write all cards as JSON Lines, or as CSV for Excel",
+		Example: `  dibs card export > cards.jsonl
+  dibs card export --since 2026-01-01 --until 2026-02-01 --out january.csv`,
+	})
+}
+
+func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Command {
+	var ref, user, state, since, until string
+	var output outputFlags
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = e.withClient(func(ctx context.Context, c *client, _ []string) error {
+		from, err := moment("since", since, c.zone)
+		if err != nil {
+			return err
+		}
+		to, err := moment("until", until, c.zone)
+		if err != nil {
+			return err
+		}
+		query := filters(map[string]string{"ref": ref, "user": user, "state": state, "since": from, "until": to})
+		return writeListing(e, &output, cardLayout(c), pages[view.Detail](ctx, e, c, "/v1/cards", query, limit))
+	})
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&ref, "ref", "", "only cards with this `REF`")
+	flags.StringVar(&user, "user", "", "only cards that name this `USER`, or that they answered")
+	flags.StringVar(&state, "state", "", "only this `STATE`: open, processing, held, completed, expired, cancelled or failed")
+	flags.StringVar(&since, "since", "", "only cards made at or after a `TIME`: "+momentForms)
+	flags.StringVar(&until, "until", "", "only cards made before a `TIME`")
+	flags.IntVar(&limit, "limit", limit, "stop after `N` cards; 0 means all")
+	output.declare(cmd, usual)
+	return cmd
+}
+
+// filters makes a query of those that were given.
+func filters(all map[string]string) url.Values {
+	query := url.Values{}
+	for name, value := range all {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query
+}
+
+const momentForms = `2026-01-02, "2026-01-02 15:04", RFC 3339, or an age such as 7d`
+
+// moment reads a flag's time, in the cluster's zone unless it names another.
+func moment(flag, text string, zone *time.Location) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	for _, form := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
+		if t, err := time.ParseInLocation(form, text, zone); err == nil {
+			return t.Format(time.RFC3339Nano), nil
+		}
+	}
+	age, err := view.Duration(text).Parse()
+	if err != nil {
+		return "", usageErrorf("--%s must be %s", flag, momentForms)
+	}
+	return time.Now().Add(-age).Format(time.RFC3339Nano), nil
+}
+
+func cardLayout(c *client) layout[view.Detail] {
+	type col = column[view.Detail]
+	var (
+		id      = col{"id", func(d view.Detail) string { return d.ID }}
+		rule    = col{"rule", func(d view.Detail) string { return string(d.Rule) }}
+		winners = col{"winners", func(d view.Detail) string { return joined(d.Winners) }}
+		title   = col{"title", func(d view.Detail) string { return d.Title }}
+		created = func(d view.Detail) string { return c.clock(d.CreatedAt) }
+	)
+	return layout[view.Detail]{
+		table: []col{
+			id, {"created", created}, rule,
+			{"state", func(d view.Detail) string { return stateText(d.Card) }},
+			{"winners", func(d view.Detail) string { return firstFew(d.Winners) }},
+			title,
+		},
+		csv: []col{
+			id, {"ref", func(d view.Detail) string { return d.Ref }}, title, rule,
+			{"state", func(d view.Detail) string { return string(d.State) }},
+			{"outcome", func(d view.Detail) string { return string(d.Outcome) }},
+			winners,
+			{"selections", func(d view.Detail) string { return selectionsText(d.Selections) }},
+			{"tally", func(d view.Detail) string { return phrases(view.Map(d.Tally, tallyText)...) }},
+			{"result", func(d view.Detail) string { return resultText(d.Result) }},
+			{"reason", func(d view.Detail) string { return d.Reason }},
+			{"created_at", created},
+			{"decided_at", func(d view.Detail) string { return c.clock(d.DecidedAt) }},
+			{"expires_at", func(d view.Detail) string { return c.clock(d.ExpiresAt) }},
+			{"named", func(d view.Detail) string { return strconv.Itoa(d.Named) }},
+			{"answers", func(d view.Detail) string { return strconv.Itoa(d.Answers) }},
+			{"requester", func(d view.Detail) string { return d.Requester }},
+			{"app", func(d view.Detail) string { return d.App }},
+			{"bot", func(d view.Detail) string { return d.Bot }},
+			{"chat", func(d view.Detail) string { return d.Chat }},
+			{"client", func(d view.Detail) string { return d.Client }},
+			{"backend", func(d view.Detail) string { return d.Backend }},
+			{"delivery", func(d view.Detail) string { return string(d.Delivery.State) }},
+			{"stale", func(d view.Detail) string { return yesNo(d.Delivery.Stale) }},
+			{"text", func(d view.Detail) string { return d.Text }},
+			{"fields", func(d view.Detail) string { return fieldsText(d.Fields) }},
+			{"link", func(d view.Detail) string { return d.Link }},
+			{"metadata", func(d view.Detail) string { return string(d.Metadata) }},
+		},
+	}
+}
+
+// firstFew keeps a card with many seats from widening a table.
+func firstFew(users []string) string {
+	const shown = 3
+	if len(users) <= shown {
+		return joined(users)
+	}
+	return joined(users[:shown]) + " +" + strconv.Itoa(len(users)-shown)
+}
+
+func newCardPeopleCommand(e *env) *cobra.Command {
+	var status string
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   "people ID",
+		Short: "List who has and has not answered a card",
+		Long: `List those whom a card names, and those who answered it. Someone who was asked
+only through a department, a tag or a chat appears once they have answered.`,
+		Example: `  dibs card people "$ID" --status pending --out pending.csv`,
+		Args:    cobra.ExactArgs(1),
+		RunE: e.withClient(func(ctx context.Context, c *client, args []string) error {
+			d, err := c.card(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			people := pages[view.Person](ctx, e, c, cardPath(d.ID)+"/people", filters(map[string]string{"status": status}), 0)
+			return writeListing(e, &output, peopleLayout(c, d.Card), people)
+		}),
+	}
+	cmd.Flags().StringVar(&status, "status", "", "only this `STATUS`: answered, pending or unreachable")
+	output.declare(cmd, asTable)
+	return cmd
+}
+
+// peopleLayout gives each question of a poll a column, with the options' texts.
+func peopleLayout(c *client, of view.Card) layout[view.Person] {
+	type col = column[view.Person]
+	columns := []col{
+		{"user", func(p view.Person) string { return p.User }},
+		{"status", func(p view.Person) string { return string(p.Status) }},
+		{"answer", func(p view.Person) string { return string(p.Answer) }},
+		{"answered_at", func(p view.Person) string { return c.clock(p.AnsweredAt) }},
+	}
+	if of.Rule != card.RulePoll {
+		columns = append(columns, col{"selections", func(p view.Person) string { return selectionsText(p.Selections) }})
+	}
+	for _, question := range of.Tally {
+		columns = append(columns, col{cmp.Or(question.Title, question.Question), func(p view.Person) string { return chosen(question, p) }})
+	}
+	return layout[view.Person]{table: columns}
+}
+
+func chosen(question view.Tally, p view.Person) string {
+	var texts []string
+	for _, s := range p.Selections {
+		for _, option := range question.Options {
+			if s.Question == question.Question && slices.Contains(s.Options, option.ID) {
+				texts = append(texts, option.Text)
+			}
+		}
+	}
+	return joined(texts)
+}

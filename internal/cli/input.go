@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"dibs/internal/api"
+	"dibs/internal/view"
+)
+
+const (
+	stdinName     = "-"
+	byteOrderMark = "\ufeff"
+)
+
+// checkFlags refuses text in another encoding, which would reach the phone as
+// rubbish, and an empty value: that is usually a script's unset variable, and
+// --need "" must not pass for one approval.
+func checkFlags(cmd *cobra.Command, mayBeEmpty ...string) (err error) {
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		switch {
+		case !flag.Changed:
+		case !utf8.ValidString(strings.Join(values, "")):
+			err = usageErrorf("--%s is not UTF-8; set the terminal, or save the script, as UTF-8", flag.Name)
+		case slices.Contains(values, "") && !slices.Contains(mayBeEmpty, flag.Name):
+			err = usageErrorf("--%s is empty; give it a value or leave it out", flag.Name)
+		case flag.Value.Type() == "duration" && strings.HasPrefix(values[0], "-"):
+			err = usageErrorf("--%s cannot be negative", flag.Name)
+		}
+	})
+	return err
+}
+
+func declareKey(cmd *cobra.Command, key *string) {
+	cmd.Flags().StringVar(key, "key", "", "an idempotency `KEY`: for 24 hours, the same command with it acts only once")
+}
+
+// orderFlags say who gives an order, and why.
+type orderFlags struct {
+	view.Order
+	key string
+}
+
+func (f *orderFlags) declare(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.Actor, "actor", "", "the `USER` on whose behalf this is done, for the record")
+	cmd.Flags().StringVar(&f.Reason, "reason", "", "the `TEXT` that says why, for the record")
+	declareKey(cmd, &f.key)
+}
+
+// audienceFlags say who a card goes to.
+type audienceFlags struct {
+	view.Audience
+	users []string
+	file  string
+}
+
+func (f *audienceFlags) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.users, "to", nil, "WeCom `USERS`, by id, separated by commas")
+	flags.StringVar(&f.file, "to-file", "", "read user ids from `FILE`, one a line, or from standard input if -")
+	flags.Int64SliceVar(&f.Departments, "departments", nil, "department `IDS`, separated by commas")
+	flags.Int64SliceVar(&f.Tags, "tags", nil, "tag `IDS`, separated by commas")
+	flags.BoolVar(&f.Everyone, "everyone", false, "everyone who can see the app")
+	flags.StringVar(&f.Chat, "chat", "", "the `ID` of a bot's group chat; mention the bot there to learn it")
+}
+
+func (f *audienceFlags) audience(e *env) (view.Audience, error) {
+	to := f.Audience
+	if to.Users = splitUsers(strings.Join(f.users, ",")); f.users != nil && to.Users == nil {
+		return to, usageErrorf("--to names nobody")
+	}
+	if f.file == "" {
+		return to, nil
+	}
+	listed, err := e.readUsers(f.file)
+	to.Users = append(to.Users, listed...)
+	return to, err
+}
+
+// splitUsers takes the commas of a Chinese keyboard too.
+func splitUsers(list string) (users []string) {
+	for user := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(",，、\n", r) }) {
+		if user = strings.TrimSpace(user); user != "" {
+			users = append(users, user)
+		}
+	}
+	return users
+}
+
+// readUsers reads one id a line, as a spreadsheet saves one column. It refuses
+// a second column, whose names would otherwise be taken for ids.
+func (e *env) readUsers(path string) (users []string, err error) {
+	text, err := e.readText(path)
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	for i, line := range lines {
+		user := strings.TrimSpace(strings.Trim(strings.TrimSpace(line), `"`))
+		if strings.ContainsAny(user, ",，、;|\t ") {
+			return nil, fmt.Errorf("%s, line %d: %.40q is more than a user id; put one id on each line", fileName(path), i+1, user)
+		}
+		if user != "" {
+			users = append(users, user)
+		}
+	}
+	if users == nil {
+		return nil, fmt.Errorf("%s names nobody; put one user id on each line", fileName(path))
+	}
+	return users, nil
+}
+
+// readObject reads a file that holds one JSON object.
+func (e *env) readObject(path string) (fields map[string]json.RawMessage, err error) {
+	text, err := e.readText(path)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal([]byte(text), &fields)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("%s, line %d, is not JSON: %w", fileName(path), 1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"), err)
+	}
+	if err != nil || fields == nil {
+		return nil, fmt.Errorf("%s must hold one JSON object, the body of POST /v1/cards", fileName(path))
+	}
+	return fields, nil
+}
+
+// readText reads UTF-8, or the UTF-16 that PowerShell's > writes.
+func (e *env) readText(path string) (string, error) {
+	in := e.stdin
+	if path != stdinName {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		in = file
+	}
+	data, err := io.ReadAll(io.LimitReader(in, api.MaxBody+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > api.MaxBody {
+		return "", fmt.Errorf("%s is over the limit of %d MiB for a request", fileName(path), api.MaxBody>>20)
+	}
+	switch {
+	case len(data)%2 == 0 && bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		data = fromUTF16(data, binary.LittleEndian)
+	case len(data)%2 == 0 && bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		data = fromUTF16(data, binary.BigEndian)
+	}
+	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", fileName(path))
+	}
+	return strings.TrimPrefix(string(data), byteOrderMark), nil
+}
+
+func fromUTF16(data []byte, order binary.ByteOrder) []byte {
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return []byte(string(utf16.Decode(units)))
+}
+
+func fileName(path string) string {
+	if path == stdinName {
+		return "standard input"
+	}
+	return path
+}
