@@ -1,0 +1,5 @@
+//go:build !system
+
+package faults
+
+func systemFaults() []fault { return nil }
