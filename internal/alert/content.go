@@ -2,12 +2,9 @@ package alert
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"text/template"
 	"time"
 	"unicode"
 
@@ -66,7 +63,7 @@ func (a instance) where() string {
 		return place
 	}
 	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(a.Labels)) {
+	for _, name := range a.Labels.Names() {
 		if name != "alertname" && name != "severity" && name != "grafana_folder" {
 			pairs = append(pairs, name+"="+a.Labels[name])
 		}
@@ -92,34 +89,6 @@ func localTime(t time.Time) string {
 		return ""
 	}
 	return t.Format("2006-01-02 15:04")
-}
-
-func parseTemplate(name, text string) (*template.Template, error) {
-	return template.New(name).Option("missingkey=zero").Funcs(template.FuncMap{
-		"local": localTime, "toUpper": strings.ToUpper, "toLower": strings.ToLower, "trimSpace": strings.TrimSpace,
-	}).Parse(text)
-}
-
-// render returns nothing if the template is empty or fails.
-func (s *Source) render(t *template.Template, r report) string {
-	var out textBuffer
-	if err := t.Execute(&out, r); err != nil && !errors.Is(err, errFull) {
-		s.log.Warn("an alert's template failed, so the built-in wording is used", "alerts", s.name, "error", err)
-		return ""
-	}
-	return cut(out.text.String(), card.MaxText)
-}
-
-var errFull = errors.New("the text is as long as a card can hold")
-
-// textBuffer stops a template that ranges over a huge group.
-type textBuffer struct{ text strings.Builder }
-
-func (b *textBuffer) Write(p []byte) (int, error) {
-	if b.text.Len() > card.MaxText {
-		return 0, errFull
-	}
-	return b.text.Write(p)
 }
 
 // cut shortens text to at most limit bytes, between characters.

@@ -31,22 +31,27 @@ const (
 // report is a webhook's body, and what a template sees. Its names are those of
 // Alertmanager's own templates.
 type report struct {
-	Receiver          string
-	Status            string
-	Alerts            instances
-	TruncatedAlerts   uint32
-	GroupKey          string
-	GroupLabels       labels
-	CommonLabels      labels
-	CommonAnnotations labels
-	ExternalURL       string
+	Receiver           string
+	Status             string
+	Alerts             instances
+	TruncatedAlerts    uint32
+	GroupKey           string
+	GroupLabels        labels
+	CommonLabels       labels
+	CommonAnnotations  labels
+	ExternalURL        string
+	NotificationReason string `json:"notification_reason"`
 
 	// Grafana's additions.
 	OrgID          int64
 	Title, Message string
 }
 
-type labels map[string]string
+// over reports whether nothing in the group fires. Alerts are cut off before
+// the status is worked out, so those may still fire, unless the sender says not.
+func (r report) over() bool {
+	return len(r.Alerts.Firing()) == 0 && (r.TruncatedAlerts == 0 || r.NotificationReason == "all alerts resolved")
+}
 
 // instance is one alert of a group.
 type instance struct {

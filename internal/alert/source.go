@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"strings"
 	"text/template"
 	"time"
@@ -61,11 +59,7 @@ func (s *Source) Read(body []byte, now time.Time) (store.Track, error) {
 		return store.Track{}, err
 	}
 	live := r.Alerts.Firing()
-	track := store.Track{
-		Series: r.series(s.name), Live: live.marks(), Gone: r.Alerts.Resolved().marks(),
-		// Alerts are cut off before the status is worked out, so those may still fire.
-		Over: len(live) == 0 && r.TruncatedAlerts == 0,
-	}
+	track := store.Track{Series: r.series(s.name), Live: live.marks(), Gone: r.Alerts.Resolved().marks(), Over: r.over()}
 	if len(live) == 0 {
 		return track, nil
 	}
@@ -82,7 +76,7 @@ func (s *Source) claim(title string) card.Spec {
 // silence returns the button, if the group has labels that a silence can match.
 // Matchers that are all empty would match every alert, and are refused.
 func (s *Source) silence(group labels) *card.Action {
-	usable := strings.Join(slices.Collect(maps.Values(group)), "") != ""
+	usable := strings.Join(group.Values(), "") != ""
 	payload, err := json.Marshal(group)
 	if s.settings.Silence == 0 || !usable || err != nil || len(payload) > card.MaxMetadata {
 		return nil

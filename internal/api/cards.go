@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,7 +81,7 @@ func (s *Server) createCard(ctx context.Context, in *createInput) (*createOutput
 	if err != nil {
 		return nil, err
 	}
-	created := view.DetailOf(reply.Card)
+	created := s.detailOf(reply.Card)
 	return &createOutput{Location: "/v1/cards/" + created.ID, Body: created}, nil
 }
 
@@ -156,91 +157,7 @@ func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail],
 	if err != nil {
 		return nil, err
 	}
-	return answer(view.DetailOf(detail), nil)
-}
-
-type listInput struct {
-	Ref   string     `query:"ref" maxLength:"256"`
-	User  string     `query:"user" maxLength:"256" doc:"Cards that name this person, or that they answered."`
-	State card.State `query:"state" enum:"open,processing,held,completed,expired,cancelled,failed"`
-	Since string     `query:"since" example:"2026-01-02T03:04:05Z" doc:"Cards made at or after this time."`
-	Until string     `query:"until" doc:"Cards made before this time."`
-	Paging
-}
-
-func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[view.Detail]], error) {
-	c := callerOf(ctx)
-	filter := store.Filter{Ref: in.Ref, User: in.User, State: in.State}
-	if c.Role == RoleSend {
-		filter.Client = c.name
-	}
-	var err error
-	if filter.Since, err = parseTime("query.since", in.Since); err != nil {
-		return nil, err
-	}
-	if filter.Until, err = parseTime("query.until", in.Until); err != nil {
-		return nil, err
-	}
-	page := view.Page[view.Detail]{Items: []view.Detail{}}
-	err = s.read(ctx, func(tx *store.Tx) error {
-		place, err := cardListing.place(tx, in.Cursor)
-		if err != nil {
-			return err
-		}
-		before, ok := card.ParseID(place)
-		if !ok && place != "" {
-			return badCursor()
-		}
-		ids, next := tx.Cards(filter, before, in.Limit)
-		for _, id := range ids {
-			if d := tx.Detail(id); c.sees(d.Card.Spec) {
-				page.Items = append(page.Items, view.DetailOf(d))
-			}
-		}
-		if page.More = !next.IsZero(); page.More {
-			page.NextCursor = cardListing.cursor(tx, next.String())
-		}
-		return nil
-	})
-	return answer(page, err)
-}
-
-func parseTime(location, text string) (card.Time, error) {
-	if text == "" {
-		return 0, nil
-	}
-	// A bare + in a query, as in +08:00, arrives as a space.
-	t, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+"))
-	if err != nil {
-		return 0, invalid(location, "must be a time such as 2026-01-02T15:04:05+08:00")
-	}
-	return max(card.At(t), 1), nil
-}
-
-type peopleInput struct {
-	CardPath
-	Status card.Standing `query:"status" enum:"answered,pending,unreachable"`
-	Paging
-}
-
-func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Page[view.Person]], error) {
-	var page view.Page[view.Person]
-	err := s.read(ctx, func(tx *store.Tx) error {
-		c, err := in.find(ctx, tx)
-		if err != nil {
-			return err
-		}
-		after, err := peopleListing.place(tx, in.Cursor)
-		if err != nil {
-			return err
-		}
-		page = fill(tx, peopleListing, in.Limit, tx.People(c.ID, after), func(p card.Person) (view.Person, bool) {
-			person := view.PersonOf(p, c.Round)
-			return person, in.Status == "" || person.Status == in.Status
-		})
-		return nil
-	})
-	return answer(page, err)
+	return answer(s.detailOf(detail), nil)
 }
 
 func (s *Server) getFace(ctx context.Context, in *CardPath) (*body[json.RawMessage], error) {
@@ -254,4 +171,25 @@ func (s *Server) getFace(ctx context.Context, in *CardPath) (*body[json.RawMessa
 	}
 	names := func(user string) string { return s.node.UserName(c.Spec.Channel, user) }
 	return answer[json.RawMessage](json.Marshal(callerOf(ctx).setup.Painter.Face(c, names)))
+}
+
+// nameOf is a person's name if this node knows it, and otherwise empty. Asking
+// starts a look-up, so a later answer may have it.
+func (s *Server) nameOf(spec *card.Spec, user string) string {
+	if user == "" {
+		return ""
+	}
+	if name := s.node.UserName(spec.Channel, user); name != user {
+		return name
+	}
+	return ""
+}
+
+func (s *Server) detailOf(d *store.Detail) view.Detail {
+	v := view.DetailOf(d)
+	names := view.Map(v.Winners, func(user string) string { return cmp.Or(s.nameOf(d.Card.Spec, user), user) })
+	if !slices.Equal(names, v.Winners) {
+		v.WinnerNames = names
+	}
+	return v
 }

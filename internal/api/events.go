@@ -71,6 +71,7 @@ type timelineInput struct {
 
 // eventReader goes through the events that a caller may see.
 type eventReader struct {
+	server *Server
 	caller caller
 	card   card.ID // zero for all cards
 	cursor string
@@ -98,7 +99,11 @@ func (r *eventReader) next(tx *store.Tx, limit int) (page view.Page[placedEvent]
 		if !ok || !r.caller.sees(c.Spec) {
 			return placedEvent{}, false
 		}
-		return placedEvent{view.EventOf(e, c.Spec), eventCursor(tx, e.Seq)}, true
+		event := view.EventOf(e, c.Spec)
+		if e.Client == "" { // a client's actor is any text
+			event.ActorName = r.server.nameOf(c.Spec, e.Actor)
+		}
+		return placedEvent{event, eventCursor(tx, e.Seq)}, true
 	})
 	if !page.More {
 		page.NextCursor = eventCursor(tx, tx.LastEvent())
@@ -114,7 +119,7 @@ func eventCursor(tx *store.Tx, seq uint64) string {
 // events reads the first page before answering, so that a stream too can be
 // refused with a status.
 func (s *Server) events(ctx context.Context, path *CardPath, q EventQuery) (*huma.StreamResponse, error) {
-	reader := &eventReader{caller: callerOf(ctx), cursor: cmp.Or(q.LastEventID, q.Cursor)}
+	reader := &eventReader{server: s, caller: callerOf(ctx), cursor: cmp.Or(q.LastEventID, q.Cursor)}
 	var first view.Page[placedEvent]
 	err := s.read(ctx, func(tx *store.Tx) (err error) {
 		if path != nil {

@@ -88,5 +88,5 @@ func (s *Server) steer(ctx context.Context, path CardPath, key Keyed, order card
 	if err != nil {
 		return nil, err
 	}
-	return answer(view.DetailOf(reply.Card), nil)
+	return answer(s.detailOf(reply.Card), nil)
 }

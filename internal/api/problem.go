@@ -82,6 +82,9 @@ func explain(_ huma.Context, _ string, v any) (any, error) {
 		if e.Message == "unexpected property" {
 			e.Message = "is not a known field; /openapi.json lists them"
 		}
+		if field, ok := strings.CutPrefix(e.Message, "expected required property "); ok {
+			e.Location, e.Message = e.Location+"."+strings.TrimSuffix(field, " to be present"), "is required"
+		}
 		parts[i] = e.Message
 		if _, field, ok := strings.Cut(e.Location, "."); ok {
 			parts[i] = fmt.Sprintf("%s: %s", field, e.Message)

@@ -33,7 +33,7 @@ func newCardExportCommand(e *env) *cobra.Command {
 }
 
 func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Command {
-	var ref, user, state, since, until string
+	var ref, user, state, search, since, until string
 	var output outputFlags
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = e.withClient(func(ctx context.Context, c *client, _ []string) error {
@@ -45,7 +45,7 @@ func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Comma
 		if err != nil {
 			return err
 		}
-		query := filters(map[string]string{"ref": ref, "user": user, "state": state, "since": from, "until": to})
+		query := filters(map[string]string{"ref": ref, "user": user, "state": state, "q": search, "since": from, "until": to})
 		return writeListing(e, &output, cardLayout(c), pages[view.Detail](ctx, e, c, "/v1/cards", query, limit))
 	})
 	flags := cmd.Flags()
@@ -53,6 +53,7 @@ func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Comma
 	flags.StringVar(&ref, "ref", "", "only cards with this `REF`")
 	flags.StringVar(&user, "user", "", "only cards that name this `USER`, or that they answered")
 	flags.StringVar(&state, "state", "", "only this `STATE`: open, processing, held, completed, expired, cancelled or failed")
+	flags.StringVar(&search, "search", "", "only cards whose title, text or ref holds this `TEXT`")
 	flags.StringVar(&since, "since", "", "only cards made at or after a `TIME`: "+momentForms)
 	flags.StringVar(&until, "until", "", "only cards made before a `TIME`")
 	flags.IntVar(&limit, "limit", limit, "stop after `N` cards; 0 means all")

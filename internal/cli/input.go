@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -76,6 +74,7 @@ func (f *audienceFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&f.file, "to-file", "", "read user ids from `FILE`, one a line, or from standard input if -")
 	flags.Int64SliceVar(&f.Departments, "departments", nil, "department `IDS`, separated by commas")
 	flags.Int64SliceVar(&f.Tags, "tags", nil, "tag `IDS`, separated by commas")
+	flags.Lookup("departments").DefValue, flags.Lookup("tags").DefValue = "", "" // or help says "default []"
 	flags.BoolVar(&f.Everyone, "everyone", false, "everyone who can see the app")
 	flags.StringVar(&f.Chat, "chat", "", "the `ID` of a bot's group chat; mention the bot there to learn it")
 }
@@ -142,7 +141,7 @@ func (e *env) readObject(path string) (fields map[string]json.RawMessage, err er
 	return fields, nil
 }
 
-// readText reads UTF-8, or the UTF-16 that PowerShell's > writes.
+// readText refuses other encodings than UTF-8; a NUL gives away UTF-16.
 func (e *env) readText(path string) (string, error) {
 	in := e.stdin
 	if path != stdinName {
@@ -160,24 +159,10 @@ func (e *env) readText(path string) (string, error) {
 	if len(data) > api.MaxBody {
 		return "", fmt.Errorf("%s is over the limit of %d MiB for a request", fileName(path), api.MaxBody>>20)
 	}
-	switch {
-	case len(data)%2 == 0 && bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		data = fromUTF16(data, binary.LittleEndian)
-	case len(data)%2 == 0 && bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		data = fromUTF16(data, binary.BigEndian)
-	}
 	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", fileName(path))
 	}
 	return strings.TrimPrefix(string(data), byteOrderMark), nil
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return []byte(string(utf16.Decode(units)))
 }
 
 func fileName(path string) string {

@@ -76,7 +76,7 @@ func (f *sendFlags) declare(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.options, "option", nil, "poll: an `OPTION` to vote for (once for each)")
 	flags.BoolVar(&n.Multiple, "multiple", false, "poll: a voter may choose several options")
 	flags.StringVar((*string)(&n.ExpiresIn), "expires-in", "", "end the card after a `DURATION` such as 30m or 7d")
-	flags.StringArrayVar(&f.escalate, "escalate", nil, "`AFTER[=USERS]`: if still open then, ask USERS too, or remind those pending")
+	flags.StringArrayVar(&f.escalate, "escalate", nil, "a step, as `AFTER[=USERS]`: if still open then, ask USERS too, or remind those pending")
 	flags.StringVar(&n.Backend, "backend", "", "the `NAME` of the backend that hears the card's events")
 	flags.StringVar(&n.Ref, "ref", "", "your own `ID` for the card, by which it can be listed")
 	flags.StringVar(&f.metadata, "metadata", "", "a `JSON` object that comes back with the card")

@@ -10,7 +10,8 @@ import (
 // Detail is a card with its delivery.
 type Detail struct {
 	Card
-	Delivery Delivery `json:"delivery"`
+	WinnerNames []string `json:"winner_names,omitempty" doc:"The names of winners, with the id in place of one that this node has not looked up yet. Left out if it knows none."`
+	Delivery    Delivery `json:"delivery"`
 }
 
 // Delivery sums up the messages that carry a card.
@@ -26,7 +27,7 @@ type Delivery struct {
 // DetailOf returns the public form of d.
 func DetailOf(d *store.Detail) Detail {
 	from := d.Delivery
-	return Detail{CardOf(d.Card), Delivery{
+	return Detail{Card: CardOf(d.Card), Delivery: Delivery{
 		State: from.State, Unreachable: List(from.Unreachable), Stale: from.Stale, Redrawing: from.Redrawing,
 		Error: from.Error, MergedInto: idOf(from.MergedInto),
 	}}
@@ -35,6 +36,7 @@ func DetailOf(d *store.Detail) Detail {
 // Person is someone whom a card names, or who answered it.
 type Person struct {
 	User       string        `json:"user"`
+	Name       string        `json:"name,omitempty" doc:"The person's name, if this node has looked it up."`
 	Status     card.Standing `json:"status" enum:"answered,pending,unreachable"`
 	Named      bool          `json:"named" doc:"Asked by name, and not only through a department, a tag or a chat."`
 	Answer     card.Move     `json:"answer,omitempty" enum:"claim,approve,reject,answer"`

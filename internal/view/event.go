@@ -10,18 +10,19 @@ import (
 // Event says who did what to a card, and when.
 type Event struct {
 	ID        string    `json:"id" doc:"Unique to the event."`
-	Type      string    `json:"type" example:"card.claimed"`
+	Type      string    `json:"type" enum:"card.created,card.sent,card.send_failed,card.resent,card.merged,card.pressed,card.menu,card.acted,card.claimed,card.approved,card.rejected,card.closed,card.processed,card.released,card.done,card.escalated,card.expired,card.cancelled,card.failed,card.retried,card.redrawn"`
 	Timestamp time.Time `json:"timestamp"`
 	CardID    string    `json:"card_id"`
 	Ref       string    `json:"ref,omitempty"`
 	Version   uint32    `json:"version" doc:"The card's version once the event had happened."`
 	Actor     string    `json:"actor,omitempty" doc:"The presser, or the name given with an API call."`
+	ActorName string    `json:"actor_name,omitempty" doc:"The presser's name, if this node has looked it up. Feeds never have it."`
 	Client    string    `json:"client,omitempty" doc:"The API client that made the call."`
 	Reason    string    `json:"reason,omitempty"`
 
 	Key        string       `json:"key,omitempty" doc:"The key of the button that was pressed."`
 	Selections []Selection  `json:"selections,omitempty"`
-	Verdict    card.Verdict `json:"verdict,omitempty" doc:"What came of a press." example:"too_late"`
+	Verdict    card.Verdict `json:"verdict,omitempty" doc:"What came of a press." enum:"won,approved,rejected,answered,done,released,acted,too_late,already_answered,not_asked,own_request,not_holder,incomplete,unidentified,refreshed"`
 }
 
 // EventOf returns the public form of e. The spec is that of its card, or nil if

@@ -1,0 +1,121 @@
+package api
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
+)
+
+type listInput struct {
+	Ref    string     `query:"ref" maxLength:"256"`
+	User   string     `query:"user" maxLength:"256" doc:"Cards that name this person, or that they answered."`
+	State  card.State `query:"state" enum:"open,processing,held,completed,expired,cancelled,failed"`
+	Since  string     `query:"since" example:"2026-01-02T03:04:05Z" doc:"Cards made at or after this time."`
+	Until  string     `query:"until" doc:"Cards made before this time."`
+	Search string     `query:"q" maxLength:"256" doc:"Cards whose title, text or ref holds this text, in any case. It has no index, so pages may be short."`
+	Paging
+}
+
+func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[view.Detail]], error) {
+	c := callerOf(ctx)
+	filter := store.Filter{Ref: in.Ref, User: in.User, State: in.State}
+	if c.Role == RoleSend {
+		filter.Client = c.name
+	}
+	var err error
+	if filter.Since, err = parseTime("query.since", in.Since); err != nil {
+		return nil, err
+	}
+	if filter.Until, err = parseTime("query.until", in.Until); err != nil {
+		return nil, err
+	}
+	var page view.Page[view.Detail]
+	err = s.read(ctx, func(tx *store.Tx) error {
+		place, err := cardListing.place(tx, in.Cursor)
+		if err != nil {
+			return err
+		}
+		before, ok := card.ParseID(place)
+		if !ok && place != "" {
+			return badCursor()
+		}
+		words := strings.ToLower(in.Search)
+		ids, next := findCards(tx, filter, before, in.Limit, func(spec *card.Spec) bool { return c.sees(spec) && mentions(spec, words) })
+		page.Items = view.Map(ids, func(id card.ID) view.Detail { return s.detailOf(tx.Detail(id)) })
+		if page.More = !next.IsZero(); page.More {
+			page.NextCursor = cardListing.cursor(tx, next.String())
+		}
+		return nil
+	})
+	return answer(page, err)
+}
+
+// findCards is tx.Cards with a further test, which no index serves.
+func findCards(tx *store.Tx, f store.Filter, before card.ID, limit int, wanted func(*card.Spec) bool) (found []card.ID, next card.ID) {
+	next = before
+	for scanned := 0; len(found) < limit && scanned < maxScan; {
+		var ids []card.ID
+		room := limit - len(found)
+		ids, next = tx.Cards(f, next, room)
+		for _, id := range ids {
+			if c, _ := tx.Card(id); wanted(c.Spec) {
+				found = append(found, id)
+			}
+		}
+		// A short batch has reached the store's own bound on work.
+		if scanned += room; next.IsZero() || len(ids) < room {
+			break
+		}
+	}
+	return found, next
+}
+
+func mentions(spec *card.Spec, lower string) bool {
+	return lower == "" || strings.Contains(strings.ToLower(spec.Title+"\n"+spec.Text+"\n"+spec.Ref), lower)
+}
+
+func parseTime(location, text string) (card.Time, error) {
+	if text == "" {
+		return 0, nil
+	}
+	// A bare + in a query, as in +08:00, arrives as a space.
+	t, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+"))
+	if err != nil {
+		return 0, invalid(location, "must be a time such as 2026-01-02T15:04:05+08:00")
+	}
+	return max(card.At(t), 1), nil
+}
+
+type peopleInput struct {
+	CardPath
+	Status card.Standing `query:"status" enum:"answered,pending,unreachable"`
+	Paging
+}
+
+func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Page[view.Person]], error) {
+	var page view.Page[view.Person]
+	err := s.read(ctx, func(tx *store.Tx) error {
+		c, err := in.find(ctx, tx)
+		if err != nil {
+			return err
+		}
+		after, err := peopleListing.place(tx, in.Cursor)
+		if err != nil {
+			return err
+		}
+		page = fill(tx, peopleListing, in.Limit, tx.People(c.ID, after), func(p card.Person) (view.Person, bool) {
+			person := view.PersonOf(p, c.Round)
+			if in.Status != "" && person.Status != in.Status {
+				return person, false
+			}
+			person.Name = s.nameOf(c.Spec, p.User)
+			return person, true
+		})
+		return nil
+	})
+	return answer(page, err)
+}
