@@ -1,0 +1,161 @@
+package store_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+func TestPress_ARepeatHasNoEffect(t *testing.T) {
+	f := open(t)
+	id := f.post(card.Spec{Hold: true, Backend: "erp"})
+	press := f.press(id, "a", "claim")
+	for i, code := range []string{"first", "second", "third"} {
+		press.Code = code
+		if got := do(f, press); got.Verdict != card.VerdictWon || got.Repeat != (i > 0) {
+			t.Fatalf("delivery %d: %+v", i, got)
+		}
+	}
+	if calls := f.jobs(erp); len(calls) != 1 {
+		t.Fatalf("%d backend calls, want 1", len(calls))
+	}
+
+	f.order(id, card.Complete)
+	f.order(id, card.Release)
+	if got := do(f, press); got.Verdict != card.VerdictRefreshed || got.Card.State != card.Open {
+		t.Errorf("a repeat after the release: %s, with the card %s", got.Verdict, got.Card.State)
+	}
+}
+
+func TestPress_FindsOnlyItsOwnChannelsCards(t *testing.T) {
+	f := open(t)
+	id := f.post(card.Spec{})
+	otherApp, otherSend := f.press(id, "a", "claim"), f.press(id, "a", "claim")
+	otherApp.Channel, otherSend.Task = "app:hr", id.TaskID(1)
+	for _, press := range []store.Press{otherApp, otherSend, f.press(f.newID(), "a", "claim")} {
+		if got := do(f, press); got.Verdict != card.VerdictGone {
+			t.Errorf("%+v: %s", press, got.Verdict)
+		}
+	}
+}
+
+func TestCreate_HonoursAKeyUntilItExpires(t *testing.T) {
+	f := open(t)
+	keyed := func(fingerprint string) store.Reply {
+		create := f.request(card.Spec{})
+		create.Once = store.Once{Key: "k", Fingerprint: []byte(fingerprint), Lasts: time.Hour}
+		return do(f, create)
+	}
+	first := keyed("x").Card.Card.ID
+	if again := keyed("x").Card.Card.ID; again != first {
+		t.Errorf("the repeat made %s", again)
+	}
+	if refusal := keyed("y").Refusal; refusal == nil || refusal.Kind != store.KeyReused {
+		t.Errorf("another request under the key: %+v", refusal)
+	}
+	f.pass(time.Hour)
+	if keyed("y").Refusal != nil || f.summary().Cards != 2 {
+		t.Error("the key outlived its time")
+	}
+}
+
+func TestCreate_ABacklogRefusesCardsButNotPresses(t *testing.T) {
+	f := open(t)
+	id := f.post(card.Spec{})
+	f.create(card.Spec{})
+	create := f.request(card.Spec{})
+	create.MaxBacklog, create.Once = 1, store.Once{Key: "k", Lasts: time.Hour}
+	if refusal := do(f, create).Refusal; refusal == nil || refusal.Kind != store.Busy {
+		t.Fatalf("refusal %+v", refusal)
+	}
+	if got := do(f, f.press(id, "a", "claim")); got.Verdict != card.VerdictWon {
+		t.Errorf("a press: %s", got.Verdict)
+	}
+	do(f, store.Control{Destination: ops, Action: store.Clear})
+	if refusal := do(f, create).Refusal; refusal != nil {
+		t.Errorf("the refusal was remembered: %+v", refusal)
+	}
+}
+
+func TestCards_FiltersAndPages(t *testing.T) {
+	f := open(t)
+	var ids []card.ID
+	for i, user := range []string{"a", "b", "A", "a", "ab"} {
+		ids = append(ids, f.post(card.Spec{Ref: []string{"even", "odd"}[i%2]}, user))
+		f.pass(time.Second)
+	}
+	f.order(ids[3], card.Cancel)
+	for _, tc := range []struct {
+		filter store.Filter
+		want   []int
+	}{
+		{store.Filter{}, []int{4, 3, 2, 1, 0}},
+		{store.Filter{User: "A"}, []int{3, 2, 0}},
+		{store.Filter{User: "a", Ref: "odd"}, []int{3}},
+		{store.Filter{User: "a", State: card.Open}, []int{2, 0}},
+		{store.Filter{Since: ids[1].CreatedAt(), Until: ids[3].CreatedAt()}, []int{2, 1}},
+		{store.Filter{Ref: "od"}, nil},
+	} {
+		var got []int
+		for next, first := (card.ID{}), true; first || !next.IsZero(); first = false {
+			for _, id := range read(f, func(tx *store.Tx) (page []card.ID) { page, next = tx.Cards(tc.filter, next, 2); return page }) {
+				got = append(got, slices.Index(ids, id))
+			}
+		}
+		if !slices.Equal(got, tc.want) {
+			t.Errorf("%+v lists %v, want %v", tc.filter, got, tc.want)
+		}
+	}
+}
+
+func TestSweep_PurgesOnlyWhatIsOverAndKeepsTombstones(t *testing.T) {
+	f := open(t)
+	ended, unfinished, busy := f.post(card.Spec{Ref: "r"}), f.post(card.Spec{}), f.post(card.Spec{Backend: "erp"})
+	do(f, f.press(ended, "a", "claim"))
+	f.order(busy, card.Cancel)
+	foreign := store.Press{Channel: ops, Task: "theirs", User: "a", Key: "grab", Adopt: &store.Adopt{ID: f.newID()}}
+	do(f, foreign)
+	do(f, store.Control{Destination: ops, Action: store.Clear})
+
+	f.pass(time.Hour - time.Second)
+	if do(f, store.Sweep{Retention: time.Hour}); f.summary().Cards != 4 {
+		t.Fatal("a card went before its time")
+	}
+	f.pass(time.Second)
+	do(f, store.Sweep{Retention: time.Hour})
+	if f.summary().Cards != 2 || f.detail(unfinished) == nil || f.detail(busy) == nil {
+		t.Errorf("kept %+v", f.summary())
+	}
+	for _, event := range read(f, func(tx *store.Tx) []store.Event { return slices.Collect(tx.Events(0)) }) {
+		if event.Card == ended {
+			t.Errorf("kept the event %+v", event)
+		}
+	}
+	foreign.User, foreign.Adopt.ID = "b", f.newID()
+	if got := do(f, foreign); got.Verdict != card.VerdictGone {
+		t.Errorf("a purged foreign card was adopted again: %s", got.Verdict)
+	}
+}
+
+func TestTrack_MakesOneCardAnEpisode(t *testing.T) {
+	f := open(t)
+	fire := func(marks ...uint64) store.Reply {
+		create := f.request(card.Spec{Hold: true, Alert: &card.Alert{}})
+		return do(f, store.Track{Series: "s", Live: marks, Create: &create})
+	}
+	first := fire(1).Card.Card.ID
+	if fire(1).Created || fire(1, 2).Created || fire(2).Created {
+		t.Fatal("a report of the same episode made a card")
+	}
+	second := fire(3)
+	if !second.Created || f.detail(first).Card.Resolution != card.Superseded {
+		t.Fatalf("a later episode: %+v, with the first %+v", second, f.detail(first).Card.Status)
+	}
+	do(f, store.Track{Series: "s", Gone: []uint64{3}, Over: true})
+	if fire(3).Created || fire(1).Created || f.detail(second.Card.Card.ID).Card.Resolution != card.Resolved {
+		t.Errorf("late reports left %+v", f.summary())
+	}
+}

@@ -1,0 +1,86 @@
+package store_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+func cardsOf(jobs []store.Job) (ids []card.ID) {
+	for _, job := range jobs {
+		ids = append(ids, job.Card)
+	}
+	return ids
+}
+
+func TestQueue_ALaneGoesOnOnlyAfterSuccessOrDeath(t *testing.T) {
+	f := open(t)
+	question, answer, other := f.create(card.Spec{OrderKey: "k"}), f.create(card.Spec{OrderKey: "k"}), f.create(card.Spec{})
+	expect := func(want ...card.ID) {
+		t.Helper()
+		if got := cardsOf(f.ready(ops)); !slices.Equal(got, want) {
+			t.Fatalf("ready %v, want %v", got, want)
+		}
+	}
+	expect(question, other)
+	failure := store.Defer{Job: f.ready(ops)[0].Ref(), Why: store.Failed, Delay: time.Minute}
+	do(f, failure)
+	do(f, failure)
+	expect(other, question)
+	if job := f.jobs(ops)[0]; job.Attempts != 1 {
+		t.Errorf("one failure, recorded twice, spent %d attempts", job.Attempts)
+	}
+
+	failure.Runs, failure.Why = 1, store.Exhausted
+	do(f, failure)
+	expect(answer, other)
+	do(f, store.Control{Destination: ops, Action: store.RetryDead})
+	expect(answer, other)
+	if d := f.detail(question); d.Delivery.State != card.Queued || len(f.jobs(ops)) != 3 {
+		t.Errorf("the retried send is %s", d.Delivery.State)
+	}
+}
+
+func TestQueue_DroppingTheOnlySendFailsItsCard(t *testing.T) {
+	f := open(t)
+	id := f.create(card.Spec{})
+	do(f, store.Defer{Job: f.ready(ops)[0].Ref(), Why: store.Exhausted, Error: "boom"})
+	if d := f.detail(id); d.Card.State != card.Open || d.Delivery.State != card.NotSent {
+		t.Fatalf("with a dead send the card is %s and %s", d.Card.State, d.Delivery.State)
+	}
+	do(f, store.Control{Destination: ops, Action: store.DropDead})
+	if c := f.detail(id).Card; c.State != card.Failed || !c.Undeliverable || c.Reason != "boom" {
+		t.Errorf("after the drop: %+v", c.Status)
+	}
+}
+
+func TestQueue_ARetriedCallKeepsItsIDUnlessItWasRefused(t *testing.T) {
+	f := open(t)
+	id := f.post(card.Spec{Backend: "erp"})
+	do(f, f.press(id, "a", "claim"))
+	retry := func() store.Job {
+		t.Helper()
+		if refusal := f.order(id, card.Retry).Refusal; refusal != nil {
+			t.Fatal(refusal.Message)
+		}
+		do(f, store.Finish{Job: f.ready(erp)[0].Ref()}) // the news of the failure
+		return f.ready(erp)[0]
+	}
+	first := f.ready(erp)[0]
+	do(f, store.Defer{Job: first.Ref(), Why: store.Exhausted})
+	second := retry()
+	do(f, store.Answered{Job: second.Ref(), Refusal: "no stock"})
+	third := retry()
+	if a, b, c := first.Frozen.Event, second.Frozen.Event, third.Frozen.Event; a.ID() != b.ID() || b.ID() == c.ID() || c.Type != card.EventClaimed || c.Actor != "a" {
+		t.Errorf("calls %+v, %+v and %+v", a, b, c)
+	}
+
+	do(f, store.Answered{Job: first.Ref(), Refusal: "too late"})
+	do(f, store.Answered{Job: third.Ref(), Result: &card.Result{Text: "PO-1"}})
+	if c := f.detail(id).Card; c.State != card.Completed || c.Result.Text != "PO-1" {
+		t.Errorf("the card is %+v", c.Status)
+	}
+}
