@@ -114,7 +114,7 @@ type Delivery struct {
 	Unreachable []string `cbor:"4,keyasint,omitempty"`
 	// Stale means that some copy may be outdated and no redraw can run.
 	Stale bool `cbor:"5,keyasint,omitempty"`
-	// Redrawing means that a redraw is queued.
+	// Redrawing means that some copy may be outdated, and a redraw is queued.
 	Redrawing  bool    `cbor:"6,keyasint,omitempty"`
 	MergedInto card.ID `cbor:"7,keyasint,omitzero"`
 }
@@ -148,7 +148,7 @@ func (tx *Tx) detail(e *entry) *Detail {
 			continue
 		}
 		d.Sends++
-		d.Redrawing = d.Redrawing || s.Redraw != 0
+		d.Redrawing = d.Redrawing || s.Redraw != 0 && s.Send.Behind(e.card())
 		if slices.Index(precedence, s.Send.Delivery) > slices.Index(precedence, d.State) {
 			d.State = s.Send.Delivery
 		}

@@ -65,6 +65,9 @@ func (c Press) apply(tx *Tx) Pressed {
 		result.Verdict, result.Repeat = c.judge(tx, e)
 	}
 
+	if result.Verdict == card.VerdictTooLate && len(e.Status.Winners) > 0 {
+		s.Send.Lost(tx.now)
+	}
 	s.Send.Pressed(e.card(), c.Code, tx.now)
 	if e.Status.Version != version {
 		tx.planRedraws(e)

@@ -32,6 +32,8 @@ func (tx *Tx) planRedraw(e *entry, n int, window time.Duration) {
 	due := tx.now.Add(window)
 	if onceSettled {
 		due = max(due, s.Send.SettlesAt)
+	} else if !s.Send.Behind(e.card()) {
+		due = max(due, s.Send.TouchUpAt)
 	}
 	if possible && s.Send.Codes[0].FromSend {
 		s.Send.Pinned = true
@@ -97,6 +99,9 @@ func (c Redrawn) apply(tx *Tx) Done {
 	s.Send.Spend(c.Code)
 	if c.Accepted {
 		s.Send.Redrawn(c.Version, c.Settled)
+		if tx.now >= s.Send.TouchUpAt {
+			s.Send.TouchUpAt = 0
+		}
 	}
 	tx.planRedraw(e, c.Send, 0)
 	return Done{}

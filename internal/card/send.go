@@ -11,6 +11,8 @@ const (
 	SettleTime = 10 * time.Second
 	// RedrawWindow collects changes in quick succession into one redraw.
 	RedrawWindow = 500 * time.Millisecond
+	// touchUpDelay outlasts a rush of presses, and the usual lag of their replies.
+	touchUpDelay = 3 * time.Second
 	// pressCodesKept bounds a send's record however many people press.
 	pressCodesKept = 4
 )
@@ -65,6 +67,8 @@ type Send struct {
 	RepliedAt Time `cbor:"11,keyasint,omitempty"`
 	// SettlesAt is when every reply with an outdated face has landed.
 	SettlesAt Time `cbor:"12,keyasint,omitempty"`
+	// TouchUpAt is when to redraw once more, if there is a code to spare.
+	TouchUpAt Time `cbor:"13,keyasint,omitempty"`
 }
 
 // MayExist reports whether anybody may have a copy.
@@ -82,13 +86,21 @@ func (s *Send) Outdate() {
 	}
 }
 
+// Lost records a reply that names the winner to somebody else. No reply waits
+// for a name, so it may show the winner's id, and it may land after the redraw.
+func (s *Send) Lost(now Time) {
+	if s.TouchUpAt == 0 {
+		s.TouchUpAt = now.Add(touchUpDelay)
+	}
+}
+
 // Pressed records a press, first or repeated, that is answered with c's face.
 func (s *Send) Pressed(c Card, code string, now Time) {
 	s.Delivery, s.Error = Accepted, "" // a press proves that the card arrived
 	if c.faceMayChange() {
 		s.RepliedAt = now
 	}
-	if code == "" || s.Note || !c.faceMayChange() && !s.Behind(c) || s.holds(code) {
+	if code == "" || s.Note || !c.faceMayChange() && !s.Behind(c) && s.TouchUpAt == 0 || s.holds(code) {
 		return
 	}
 	// When full, the newest code gives way: the oldest may be in use, and a
@@ -134,10 +146,12 @@ func (s *Send) Redrawn(version uint32, settled bool) {
 // Redraw says whether a redraw is wanted and possible, and whether it must wait
 // for the send to settle. The code to use is Codes[0].
 func (s Send) Redraw(c Card) (possible, onceSettled bool) {
-	if !s.Behind(c) || len(s.Codes) == 0 {
+	switch {
+	case len(s.Codes) == 0:
 		return false, false
-	}
-	if len(s.Codes) == 1 {
+	case !s.Behind(c):
+		return s.TouchUpAt != 0 && (len(s.Codes) > 1 || !c.faceMayChange()), false
+	case len(s.Codes) == 1:
 		return c.FinalFace(), true // the last code is for the last word
 	}
 	return true, s.Codes[0].FromSend || s.Sketched == c.FaceVersion()
