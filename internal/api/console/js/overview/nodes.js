@@ -1,0 +1,62 @@
+// The members of the cluster, and the bots' sockets.
+
+import { h } from "../dom.js";
+import { number } from "../format.js";
+import { say } from "../preferences.js";
+import { term } from "../terms.js";
+import { badge, notice, panel, termBadge, verbatim } from "../widgets.js";
+
+// health is the state of the cluster in one line.
+export function health({ leader, healthy, current, members }) {
+  const ready = members.filter((member) => member.ready).length;
+  const count = say(`${ready}/${members.length} 个节点就绪`, `${ready} of ${members.length} nodes ready`);
+  if (!leader || !current) {
+    return notice("bad", say("联系不上主节点，点击暂时无法处理", "No leader is in reach, so presses cannot be answered"),
+      say(`${count}。需要过半节点在线；下面的数字可能不是最新的。`, `${count}. A majority must be up. The figures below may be out of date.`));
+  }
+  if (!healthy) {
+    return notice("warn", say("集群仍在服务，但有节点异常", "The cluster is serving, but a node needs attention"), count);
+  }
+  return notice("good", say(`集群运行正常，${count}`, `The cluster is healthy: ${count}`));
+}
+
+export function nodesPanel({ members, bots, node, term: raftTerm }) {
+  return panel("nodes", say("节点", "Nodes"), say(`第 ${raftTerm} 任期`, `Term ${raftTerm}`),
+    h("ul", members.map((member) => memberRow(member, member.name === node)), bots.map(botRow)));
+}
+
+function memberRow(member, isAnswering) {
+  let [tone, standing] = ["good", member.lag > 0 ? say(`落后 ${number(member.lag)} 条`, `${number(member.lag)} behind`) : say("已同步", "In step")];
+  if (!member.reachable) [tone, standing] = ["bad", ""];
+  else if (!member.ready) tone = "warn";
+  return row({
+    key: member.id,
+    tone,
+    name: member.name,
+    badge: member.reachable ? termBadge("member", member.role) : badge("bad", say("无法连接", "Unreachable")),
+    standing,
+    details: [verbatim([member.address, member.version].filter(Boolean).join(" · ")), isAnswering && say(" · 当前节点", " · this node")],
+    problem: member.problem,
+  });
+}
+
+function botRow(bot) {
+  let standing = bot.connected ? say("已连接", "Connected") : say("未连接", "Not connected");
+  if (bot.evicted) standing = say("连接被其他程序占用", "Taken by another program");
+  return row({
+    key: `bot:${bot.name}`,
+    tone: bot.connected ? "good" : "bad",
+    name: bot.name,
+    badge: badge("plain", term("destination", "bot")),
+    standing,
+    problem: !bot.connected && bot.error,
+  });
+}
+
+function row({ key, tone, name, badge, standing, details, problem }) {
+  return h(`li.node.${tone}`, { "data-key": key },
+    h("div", h("span.dot"), h("strong", verbatim(name)), badge, h("span.standing", standing)),
+    details && h("small", details),
+    problem && h("small.warning", verbatim(problem)),
+  );
+}

@@ -1,0 +1,52 @@
+// Parts that several pages use. A tone is good, busy, warn, bad or plain.
+
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+import { term, tone } from "./terms.js";
+
+// verbatim marks text that is somebody else's: it is neither translated nor
+// allowed to turn the direction of the text around it.
+export const verbatim = (text) => h("bdi", { translate: "no" }, text);
+
+export const badge = (toneName, text) => h(`span.badge.${toneName}`, text);
+
+export const termBadge = (kind, value) => badge(tone(kind, value), term(kind, value));
+
+export function button(label, onclick, style = "") {
+  return h(`button.button${style && `.${style}`}`, { type: "button", "data-key": label, onclick }, label);
+}
+
+export function panel(name, title, aside, ...body) {
+  return h(`section.${name}.panel`, h("header", h("h2", title), aside && h("div.aside", aside)), body);
+}
+
+export function notice(toneName, headline, detail, action) {
+  return h(`div.notice.${toneName}`, { role: toneName === "bad" ? "alert" : "status" },
+    icon(toneName), h("div", h("strong", headline), detail && h("p", detail)), action);
+}
+
+export function empty(headline, detail, action) {
+  return h("div.empty", h("strong", headline), detail && h("p", detail), action);
+}
+
+// table takes rows of { key, cells }. On a phone each row becomes a block whose
+// cells carry their own headings.
+export function table(headings, rows) {
+  return h("table",
+    h("thead", h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)))),
+    h("tbody", rows.map(({ key, cells }) =>
+      h("tr", { "data-key": key }, cells.map((cell, i) => h("td", { "data-heading": headings[i] }, cell))))),
+  );
+}
+
+// segments is a row of choices, given as [value, label], of which one is current.
+export function segments(label, choices, current, choose) {
+  return h("div.segments", { role: "group", "aria-label": label }, choices.map(([value, text]) =>
+    h("button", { type: "button", "aria-pressed": String(value === current), onclick: () => choose(value) }, text)));
+}
+
+// outsideLink links only to http and https: a card's address is whatever its sender wrote.
+export function outsideLink(address, ...children) {
+  if (!/^https?:\/\/[^\s/]/i.test(address ?? "")) return h("span", children);
+  return h("a", { href: address, target: "_blank", rel: "noopener noreferrer" }, children);
+}
