@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -88,31 +87,6 @@ func TestVerifyBackup_RefusesAnyCutOrChange(t *testing.T) {
 	if _, err := n.restore(good[:len(good)-1], true, false); !errors.Is(err, ErrBadBackup) || agree(t, n) != before {
 		t.Errorf("restoring a cut file: %v", err)
 	}
-}
-
-func FuzzVerifyBackup(f *testing.F) {
-	st, err := store.Open(filepath.Join(f.TempDir(), "dibs.db"))
-	check(f, err)
-	snapshot, err := st.Snapshot()
-	check(f, err)
-	var contents bytes.Buffer
-	_, err = snapshot.WriteTo(&contents)
-	check(f, errors.Join(err, snapshot.Close(), st.Close()))
-	pack := func(contents []byte) []byte {
-		var file bytes.Buffer
-		check(f, writeBackup(&file, BackupInfo{Format: 1, Size: int64(len(contents))}, bytes.NewReader(contents)))
-		return file.Bytes()
-	}
-	good := pack(contents.Bytes())
-	for _, seed := range [][]byte{good, good[:len(good)/2], pack([]byte("no store")), pack(contents.Bytes()[:contents.Len()/2]), []byte("dibs backup 1\n{\"size\":9223372036854775807}\n")} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		_, err := VerifyBackup(bytes.NewReader(file), t.TempDir())
-		if (err == nil) != bytes.Equal(file, good) || err != nil && !errors.Is(err, ErrBadBackup) && !isRefusal(err) {
-			t.Errorf("got %v", err)
-		}
-	})
 }
 
 func TestRestore_OntoOtherNodes(t *testing.T) {

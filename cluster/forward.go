@@ -89,7 +89,8 @@ func pump[T any](ctx context.Context, conn net.Conn, queue <-chan T, write func(
 // forward carries a route's queue to the leader until the route ends.
 func (c *Cluster) forward(r *route) {
 	for pause := retryInterval; ; pause = min(2*pause, resendInterval) {
-		if conn, err := c.network.dial(r.ctx, r.leader, protoForward); err == nil {
+		conn, err := c.network.dial(r.ctx, r.leader, protoForward)
+		if r.blocked.Store(err != nil); err == nil {
 			(&uplink{conn: conn, sent: map[uint64]*request{}}).run(r)
 		}
 		if !sleep(r.ctx, pause) {

@@ -45,6 +45,7 @@ type node struct {
 	t        testing.TB
 	settings Settings
 	port     atomic.Pointer[inbox]
+	inbound  sync.Map // of every net.Conn accepted
 	registry *prometheus.Registry
 	logged   lockedBuffer
 }
@@ -174,6 +175,7 @@ func (n *node) listen() {
 			if err != nil {
 				return
 			}
+			n.inbound.Store(conn, nil)
 			if port := n.port.Load(); port == nil || string(port.address) != address || !port.deliver(conn) {
 				conn.Close()
 			}

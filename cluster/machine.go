@@ -122,8 +122,13 @@ func (alreadyOnDisk) Release()                        {}
 // counts only once renamed, so no crash can leave an old store under a new snapshot.
 func (m *machine) Restore(source io.ReadCloser) error {
 	received := source.(raft.ReadCloserWrapper).WrappedReadCloser().(*incoming)
-	if m.broken != nil || received.meta.Index <= m.applied() {
+	if m.broken != nil || received.meta.Index == m.applied() {
 		return m.broken
+	}
+	// After a success raft goes on from the snapshot's index, and would panic on
+	// entries that it has cut since.
+	if received.meta.Index < m.applied() {
+		return fmt.Errorf("the store that arrived, at entry %d, is older than this node's", received.meta.Index)
 	}
 	if err := store.CheckFile(received.file.path()); err != nil {
 		return err

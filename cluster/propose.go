@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -27,10 +26,9 @@ const (
 
 // proposer turns a leader's queue into log entries, for one term.
 type proposer struct {
-	cluster *Cluster
-	route   *route
-	// transferSince is when raft began refusing entries for a transfer.
-	transferSince atomic.Pointer[time.Time]
+	cluster  *Cluster
+	route    *route
+	transfer transferWatch
 }
 
 func (c *Cluster) propose(r *route) {
@@ -82,7 +80,9 @@ func (p *proposer) gather() (commands, barriers []*request) {
 // commit writes one entry. Any entry serves as the barrier for those who waited with it.
 func (p *proposer) commit(commands, barriers []*request) {
 	results, err := p.write(commands)
-	p.watchTransfer(err)
+	if p.transfer.stuck(err, time.Now(), p.cluster.raft.ReloadableConfig().ElectionTimeout) {
+		p.cluster.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
+	}
 	for i, req := range commands {
 		if err != nil {
 			req.answer(reply{err: err})
@@ -119,17 +119,25 @@ func (p *proposer) write(commands []*request) ([]store.Result, error) {
 	return done.results, done.err
 }
 
-// watchTransfer ends a node that an interrupted transfer has left refusing every
+// transferWatch notices that an interrupted transfer has left raft refusing every
 // write; only a restart clears that (hashicorp/raft#696).
-func (p *proposer) watchTransfer(err error) {
+type transferWatch struct {
+	mu          sync.Mutex
+	first, last time.Time // of an unbroken run of refusals
+}
+
+// stuck is told the outcome of each write. A refused write is tried again at
+// once, so a pause between refusals means that they are of different transfers.
+func (w *transferWatch) stuck(err error, now time.Time, election time.Duration) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
-		p.transferSince.Store(nil)
-		return
+		w.last = time.Time{}
+		return false
 	}
-	now := time.Now()
-	p.transferSince.CompareAndSwap(nil, &now)
-	limit := stuckElections * p.cluster.raft.ReloadableConfig().ElectionTimeout
-	if since := p.transferSince.Load(); since != nil && now.Sub(*since) > limit {
-		p.cluster.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
+	if now.Sub(w.last) > 2*election {
+		w.first = now
 	}
+	w.last = now
+	return now.Sub(w.first) > stuckElections*election
 }

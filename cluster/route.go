@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -27,8 +28,11 @@ type route struct {
 	local    bool // this node is the leader
 	queue    chan *request
 	caughtUp chan struct{} // closed once the store has all that was committed before
-	ctx      context.Context
-	end      context.CancelFunc
+	// blocked is set while the leader cannot be dialled. Behind a one-way firewall
+	// its heartbeats still arrive, so raft sees nothing wrong.
+	blocked atomic.Bool
+	ctx     context.Context
+	end     context.CancelFunc
 }
 
 // request is a command for the leader or, with no command, a barrier.

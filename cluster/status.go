@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"dibs/store"
@@ -100,6 +101,8 @@ func (c *Cluster) Ready() error {
 		return errors.New(removed)
 	case r.leader.ID == "":
 		return errors.New("this node is not in touch with a leader")
+	case r.blocked.Load():
+		return fmt.Errorf("this node cannot connect to the leader, %s, at %s", r.leader.Name, r.leader.Address)
 	case !r.isCaughtUp() || !me.Voter:
 		return errors.New("this node is catching up")
 	}

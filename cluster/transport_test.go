@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"dibs/internal/card"
+)
+
+// A partition can hold a snapshot up until after the follower has moved on.
+func TestSnapshot_ThatComesLateIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "n1", "n2", "n3")
+	for _, n := range s.nodes {
+		n.settings.KeepEntries = 8
+	}
+	leader, followers := roles(t, s.start().nodes...)
+	leader.fill("early-", 1)
+	meta, source, err := (&snapshots{store: leader.Store()}).Open(liveSnapshot)
+	check(t, err)
+	old, err := io.ReadAll(source)
+	check(t, errors.Join(err, source.Close()))
+
+	follower := followers[0]
+	leader.fill("T-", 40)
+	follower.awaitLogCutPast(meta.Index + 4)
+	late := raft.InstallSnapshotRequest{
+		RPCHeader:       raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.self.raftID()), Addr: []byte(leader.self.raftAddress())},
+		SnapshotVersion: meta.Version, Term: leader.raft.CurrentTerm(), LastLogIndex: meta.Index, LastLogTerm: meta.Term, Size: meta.Size,
+		Configuration: raft.EncodeConfiguration(meta.Configuration), ConfigurationIndex: meta.ConfigurationIndex,
+	}
+	err = leader.transport.InstallSnapshot(follower.self.raftID(), follower.self.raftAddress(), &late, new(raft.InstallSnapshotResponse), bytes.NewReader(old))
+	follower.mustClaim("after", "lisi", card.VerdictWon)
+	agree(t, s.nodes...)
+	wantError(t, err, "older than")
+	follower.wantOnlyDataFiles()
+}
+
+func TestTransport_WorksAroundRaftsOwn(t *testing.T) {
+	t.Parallel()
+	leader, followers := roles(t, running(t, "n1", "n2").nodes...)
+	follower := followers[0]
+	if _, err := leader.transport.AppendEntriesPipeline(follower.self.raftID(), follower.self.raftAddress()); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
+		t.Errorf("pipelining is on: %v", err)
+	}
+	if _, ok := any(leader.transport).(raft.WithPreVote); !ok {
+		t.Error("pre-vote is lost")
+	}
+	follower.transport.SetHeartbeatHandler(func(raft.RPC) { t.Error("a heartbeat went round the main loop") })
+	check(t, await(within(t, patience), leader.raft.VerifyLeader()))
+}
+
+func TestTransferWatch_TellsAStuckTransferFromTwoShortOnes(t *testing.T) {
+	t.Parallel()
+	var w transferWatch
+	now := time.Now()
+	refusedFor := func(seconds int) (stuck bool) {
+		for range seconds {
+			now = now.Add(time.Second)
+			stuck = w.stuck(raft.ErrLeadershipTransferInProgress, now, time.Second)
+		}
+		return stuck
+	}
+	refusedFor(stuckElections)
+	if w.stuck(nil, now, time.Second) || refusedFor(stuckElections) {
+		t.Error("stuck, though a write succeeded in between")
+	}
+	if now = now.Add(time.Hour); refusedFor(2) {
+		t.Error("stuck, on the word of a transfer an hour ago")
+	}
+	if !refusedFor(stuckElections) {
+		t.Error("not stuck")
+	}
+}
+
+// A load balancer must not send presses to a node that cannot pass them on.
+func TestReady_NotBehindAOneWayFirewall(t *testing.T) {
+	t.Parallel()
+	s := running(t, "n1", "n2", "n3")
+	leader, followers := roles(t, s.nodes...)
+	port := leader.port.Swap(nil)
+	leader.inbound.Range(func(conn, _ any) bool {
+		conn.(net.Conn).Close()
+		return true
+	})
+	followers[0].awaitProblem("cannot connect to the leader, " + leader.name())
+	leader.port.Store(port)
+	healthy(t, s.nodes...)
+}
