@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -39,8 +38,8 @@ type Endpoint struct {
 	// Secrets each sign every request, so that a receiver can change over.
 	Secrets []string
 	Timeout time.Duration
-	// CAFile holds certificates to trust besides the system's.
-	CAFile string
+	// Roots are the authorities to trust; nil means the system's.
+	Roots *x509.CertPool
 }
 
 type endpoint struct {
@@ -53,23 +52,10 @@ func newEndpoint(e Endpoint) (*endpoint, error) {
 	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: e.Roots},
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: workersPerEndpoint,
 		IdleConnTimeout:     idleTimeout,
-	}
-	if e.CAFile != "" {
-		pem, err := os.ReadFile(e.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			return nil, fmt.Errorf("read the system's certificates: %w", err)
-		}
-		if !roots.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", e.CAFile)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	ready := &endpoint{url: e.URL, client: &http.Client{
 		Transport: transport,

@@ -17,7 +17,7 @@ import (
 type target struct {
 	urls  []string // base URLs without a trailing slash, to be tried in order
 	token config.Secret
-	tls   *tls.Config // nil trusts the system's roots
+	tls   *tls.Config
 }
 
 // installedConfig is where the packages keep a node's file. Only their build
@@ -39,13 +39,13 @@ func (e *env) configFile() string {
 // to either, so that a scoped token can be tried against a node's own file.
 func (e *env) target() (target, error) {
 	var t target
-	var caFile string
+	var roots *x509.CertPool
 	if path := e.configFile(); path != "" {
 		access, err := config.LoadAccess(path)
 		if err != nil {
 			return t, &exitError{code: exitConfig, err: err}
 		}
-		t.urls, t.token, caFile = []string{access.URL}, access.Token, access.CAFile
+		t.urls, t.token, roots = []string{access.URL}, access.Token, access.Roots
 	} else {
 		for _, raw := range strings.Fields(strings.ReplaceAll(e.getenv("DIBS_URL"), ",", " ")) {
 			if u, err := url.Parse(raw); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
@@ -61,18 +61,11 @@ func (e *env) target() (target, error) {
 		return t, usageErrorf("say which cluster: give --config FILE, or set DIBS_URL and DIBS_TOKEN")
 	}
 	if file := e.getenv("DIBS_CA_FILE"); file != "" {
-		caFile = file
+		var err error
+		if roots, err = config.LoadRoots(file); err != nil {
+			return t, fmt.Errorf("DIBS_CA_FILE: %w", err)
+		}
 	}
-	if caFile == "" {
-		return t, nil
-	}
-	pem, err := os.ReadFile(caFile)
-	if err != nil {
-		return t, fmt.Errorf("read the API's CA: %w", err)
-	}
-	t.tls = &tls.Config{RootCAs: x509.NewCertPool()}
-	if !t.tls.RootCAs.AppendCertsFromPEM(pem) {
-		return t, fmt.Errorf("%s holds no PEM certificate", caFile)
-	}
+	t.tls = &tls.Config{RootCAs: roots}
 	return t, nil
 }

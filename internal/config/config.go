@@ -8,6 +8,7 @@
 package config
 
 import (
+	"crypto/x509"
 	"log/slog"
 	"time"
 )
@@ -78,11 +79,13 @@ type Advertise struct {
 // TLS holds the certificates of the three ports. Only Peer is required.
 type TLS struct {
 	Callback, API, Peer KeyPair
+	APIRoots            *x509.CertPool // what commands trust when they call the API
+	PeerCAFile          string
 }
 
 // KeyPair names PEM files. It is zero for a port that speaks plain HTTP.
 type KeyPair struct {
-	CertFile, KeyFile, CAFile string
+	CertFile, KeyFile string
 }
 
 // Enabled reports whether the port speaks TLS.
@@ -121,7 +124,7 @@ type App struct {
 	Keys       []CallbackKey // the current pair, then the previous one if set
 	APIURL     string
 	Proxy      string
-	CAFile     string
+	Roots      *x509.CertPool
 	ForwardURL string
 	Adopt      *Adopt
 	Retry
@@ -145,7 +148,7 @@ type Bot struct {
 	Secret Secret
 	URL    string
 	Proxy  string
-	CAFile string
+	Roots  *x509.CertPool
 	App    string // looks up names; may be empty
 	Retry
 }
@@ -155,7 +158,7 @@ type Endpoint struct {
 	URL     string
 	Secrets []Secret // the current one, then the previous one if set
 	Timeout time.Duration
-	CAFile  string
+	Roots   *x509.CertPool
 	Retry
 }
 
@@ -178,7 +181,7 @@ type Alert struct {
 	Escalate        []Escalation
 	Title, Text     string // Go templates; empty for the built-in wording
 	AlertmanagerURL string
-	CAFile          string
+	Roots           *x509.CertPool
 	Silence         time.Duration
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"log/slog"
 	"maps"
@@ -39,9 +40,9 @@ func Load(path string) (*Config, error) {
 
 // Access is what a client command needs to call a node as its admin.
 type Access struct {
-	URL    string
-	Token  Secret
-	CAFile string
+	URL   string
+	Token Secret
+	Roots *x509.CertPool
 }
 
 // LoadAccess reads only the API's address and the admin token, so that a
@@ -54,7 +55,7 @@ func LoadAccess(path string) (Access, error) {
 	var c Config
 	c.readAddresses(top)
 	c.readAccess(top)
-	return Access{URL: c.Advertise.API, Token: c.AdminTokens[0], CAFile: c.TLS.API.CAFile}, top.doc.err()
+	return Access{URL: c.Advertise.API, Token: c.AdminTokens[0], Roots: c.TLS.APIRoots}, top.doc.err()
 }
 
 // LoadPeers reads only the addresses of the nodes, and so needs none of the
@@ -119,13 +120,13 @@ func (c *Config) readAddresses(top *table) {
 	c.TLS.Callback = readKeyPair(certs.sub("callback"))
 	api := certs.sub("api")
 	c.TLS.API = readKeyPair(api)
-	c.TLS.API.CAFile = api.caFile()
+	c.TLS.APIRoots = api.roots()
 	peer := certs.sub("peer")
 	c.TLS.Peer = KeyPair{
 		CertFile: peer.path("cert_file", NodeCertFile),
 		KeyFile:  peer.path("key_file", NodeKeyFile),
-		CAFile:   peer.path("ca_file", CACertFile),
 	}
+	c.TLS.PeerCAFile = peer.path("ca_file", CACertFile)
 
 	advertise := top.sub("advertise")
 	c.Advertise = Advertise{

@@ -66,7 +66,7 @@ func (c *Config) readApp(t *table) App {
 		Keys:       readCallbackKeys(t),
 		APIURL:     strings.TrimRight(t.text("api_url", "https://qyapi.weixin.qq.com", httpURL()), "/"),
 		Proxy:      readProxy(t),
-		CAFile:     t.caFile(),
+		Roots:      t.roots(),
 		ForwardURL: t.text("forward_url", "", httpURL()),
 		Retry:      readRetry(t),
 	}
@@ -101,7 +101,7 @@ func (c *Config) readBot(t *table) Bot {
 		Secret: t.requiredSecret("secret", word("the bot's Secret")),
 		URL:    t.text("url", "wss://openws.work.weixin.qq.com", urlWith("wss", "ws")),
 		Proxy:  readProxy(t),
-		CAFile: t.caFile(),
+		Roots:  t.roots(),
 		App:    t.text("app", "", reference("apps", c.Apps)),
 		Retry:  readRetry(t),
 	}
@@ -119,7 +119,7 @@ func readEndpoint(t *table) Endpoint {
 			},
 		}),
 		Timeout: t.duration("timeout", 30*time.Second, 10*time.Millisecond, time.Hour),
-		CAFile:  t.caFile(),
+		Roots:   t.roots(),
 		Retry:   readRetry(t),
 	}
 }
@@ -159,7 +159,7 @@ func (c *Config) readAlert(t *table) Alert {
 		Title:           readTemplate(t, "title"),
 		Text:            readTemplate(t, "text"),
 		AlertmanagerURL: strings.TrimRight(t.text("alertmanager_url", "", httpURL()), "/"),
-		CAFile:          t.caFile(),
+		Roots:           t.roots(),
 		Silence:         t.duration("silence", 2*time.Hour, time.Minute, 30*day),
 	}
 	if t.has("app") == t.has("bot") {

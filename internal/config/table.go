@@ -1,7 +1,6 @@
 package config
 
 import (
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"net"
@@ -188,20 +187,6 @@ func (t *table) path(key, fallback string) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(t.doc.path), path)
-}
-
-// caFile reads ca_file, which must name certificates.
-func (t *table) caFile() string {
-	path := t.path("ca_file", "")
-	if path == "" {
-		return ""
-	}
-	if pem, err := readText(path); err != nil {
-		t.fail("ca_file", "%v", err)
-	} else if !x509.NewCertPool().AppendCertsFromPEM(pem) {
-		t.fail("ca_file", "expected PEM certificates in %s", path)
-	}
-	return path
 }
 
 func oneOf(choices ...string) shape {

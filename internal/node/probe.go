@@ -8,7 +8,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,9 +21,9 @@ import (
 // lead next, and each has its own address and firewall rules.
 func (n *Node) probe(ctx context.Context, cfg *config.Config) findings {
 	var probes []func(*findings)
-	server := func(check, address, proxy, caFile string) {
+	server := func(check, address, proxy string, roots *x509.CertPool) {
 		probes = append(probes, func(f *findings) {
-			if err := knock(ctx, address, proxy, caFile); err != nil {
+			if err := knock(ctx, address, proxy, roots); err != nil {
 				f.fail(check, "check its URL and ca_file, and that this node may connect to it", "cannot be reached: %v", err)
 			} else {
 				f.ok(check, "can be reached")
@@ -34,17 +33,17 @@ func (n *Node) probe(ctx context.Context, cfg *config.Config) findings {
 	for _, name := range names(cfg.Apps) {
 		probes = append(probes, func(f *findings) { n.probeApp(ctx, f, name) })
 		if address := cfg.Apps[name].ForwardURL; address != "" {
-			server("forward:"+name, address, "", "")
+			server("forward:"+name, address, "", nil)
 		}
 	}
 	for _, name := range names(cfg.Bots) {
 		// To try the secret would evict the leader's socket.
 		bot := cfg.Bots[name]
-		server(string(card.Bot.Named(name)), "http"+strings.TrimPrefix(bot.URL, "ws"), bot.Proxy, bot.CAFile)
+		server(string(card.Bot.Named(name)), "http"+strings.TrimPrefix(bot.URL, "ws"), bot.Proxy, bot.Roots)
 	}
 	endpoints := func(kind card.DestinationKind, all map[string]config.Endpoint) {
 		for _, name := range names(all) {
-			server(string(kind.Named(name)), all[name].URL, "", all[name].CAFile)
+			server(string(kind.Named(name)), all[name].URL, "", all[name].Roots)
 		}
 	}
 	endpoints(card.Backend, convert(cfg.Backends, func(b config.Backend) config.Endpoint { return b.Endpoint }))
@@ -99,26 +98,14 @@ func (n *Node) checkSockets(f *findings) {
 
 // knock proves that the server behind a URL answers, over trusted TLS if it
 // uses any. It asks "OPTIONS *", which reaches no handler and changes nothing.
-func knock(ctx context.Context, address, proxy, caFile string) error {
+func knock(ctx context.Context, address, proxy string, roots *x509.CertPool) error {
 	target, err := url.Parse(address)
 	if err != nil {
 		return errors.New("the URL is malformed") // err would quote it
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	if through, err := url.Parse(proxy); err == nil && proxy != "" {
 		transport.Proxy = http.ProxyURL(through)
-	}
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return err
-		}
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			return err
-		}
-		roots.AppendCertsFromPEM(pem)
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	request := &http.Request{Method: http.MethodOptions, URL: &url.URL{Scheme: target.Scheme, Host: target.Host, Opaque: "*"}, Header: http.Header{}}
 	response, err := transport.RoundTrip(request.WithContext(ctx))

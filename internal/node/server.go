@@ -92,7 +92,7 @@ func loadCertificate(name string, pair config.KeyPair) (*tls.Certificate, error)
 	if !pair.Enabled() {
 		return nil, nil
 	}
-	cert, err := tls.LoadX509KeyPair(pair.CertFile, pair.KeyFile)
+	cert, err := pair.Load()
 	if err != nil {
 		return nil, &config.Error{File: pair.CertFile, Key: "tls." + name, Message: err.Error()}
 	}

@@ -68,7 +68,7 @@ func peerList(cfg *config.Config) []cluster.Peer {
 }
 
 func peerTLS(cfg *config.Config) cluster.TLSFiles {
-	return cluster.TLSFiles{CA: cfg.TLS.Peer.CAFile, Cert: cfg.TLS.Peer.CertFile, Key: cfg.TLS.Peer.KeyFile}
+	return cluster.TLSFiles{CA: cfg.TLS.PeerCAFile, Cert: cfg.TLS.Peer.CertFile, Key: cfg.TLS.Peer.KeyFile}
 }
 
 func painter(cfg *config.Config) face.Painter {
@@ -81,7 +81,7 @@ func hears(backend config.Backend) []card.EventType {
 
 func appSettings(cfg *config.Config) map[string]wecom.AppSettings {
 	return convert(cfg.Apps, func(a config.App) wecom.AppSettings {
-		return wecom.AppSettings{CorpID: a.CorpID, AgentID: a.AgentID, Secret: a.Secret.Reveal(), APIURL: a.APIURL, Proxy: a.Proxy, CAFile: a.CAFile}
+		return wecom.AppSettings{CorpID: a.CorpID, AgentID: a.AgentID, Secret: a.Secret.Reveal(), APIURL: a.APIURL, Proxy: a.Proxy, Roots: a.Roots}
 	})
 }
 
@@ -101,7 +101,7 @@ func webhookSettings(cfg *config.Config) webhook.Settings {
 func botSettings(cfg *config.Config) bot.Settings {
 	return bot.Settings{Bots: convert(cfg.Bots, func(b config.Bot) bot.Bot {
 		return bot.Bot{
-			BotSettings: wecom.BotSettings{BotID: b.BotID, Secret: b.Secret.Reveal(), URL: b.URL, Proxy: b.Proxy, CAFile: b.CAFile},
+			BotSettings: wecom.BotSettings{BotID: b.BotID, Secret: b.Secret.Reveal(), URL: b.URL, Proxy: b.Proxy, Roots: b.Roots},
 			App:         b.App,
 		}
 	})}
@@ -109,7 +109,7 @@ func botSettings(cfg *config.Config) bot.Settings {
 
 func updaterSettings(cfg *config.Config) updater.Settings {
 	endpoint := func(e config.Endpoint) updater.Endpoint {
-		return updater.Endpoint{Retry: updater.Retry(e.Retry), URL: e.URL, Secrets: reveal(e.Secrets), Timeout: e.Timeout, CAFile: e.CAFile}
+		return updater.Endpoint{Retry: updater.Retry(e.Retry), URL: e.URL, Secrets: reveal(e.Secrets), Timeout: e.Timeout, Roots: e.Roots}
 	}
 	return updater.Settings{
 		Painter:   painter(cfg),
@@ -159,7 +159,7 @@ func alertmanagers(cfg *config.Config) map[string]config.Endpoint {
 		if a.AlertmanagerURL != "" {
 			// A silence is of no use once its time is over.
 			retry := config.Retry{Attempts: 10, RetryFor: a.Silence}
-			all[name] = config.Endpoint{URL: a.AlertmanagerURL, Timeout: alertmanagerTimeout, CAFile: a.CAFile, Retry: retry}
+			all[name] = config.Endpoint{URL: a.AlertmanagerURL, Timeout: alertmanagerTimeout, Roots: a.Roots, Retry: retry}
 		}
 	}
 	return all

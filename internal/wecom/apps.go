@@ -9,6 +9,7 @@ package wecom
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net"
@@ -30,8 +31,15 @@ type AppSettings struct {
 	APIURL  string
 	// Proxy overrides the proxy that the environment names.
 	Proxy string
-	// CAFile holds certificates to trust besides the system's.
-	CAFile string
+	// Roots are the authorities to trust; nil means the system's.
+	Roots *x509.CertPool
+}
+
+func (s AppSettings) equal(other AppSettings) bool {
+	if s.Roots.Equal(other.Roots) {
+		s.Roots = other.Roots
+	}
+	return s == other
 }
 
 // Options is what the clients of a node share.
@@ -76,11 +84,11 @@ func (a *Apps) Reload(settings map[string]AppSettings) error {
 	defer a.mu.Unlock()
 	next := make(map[string]*Client, len(settings))
 	for name, s := range settings {
-		r, err := newRoute(s.Proxy, s.CAFile)
+		r, err := newRoute(s.Proxy, s.Roots)
 		if err != nil {
 			return fmt.Errorf("apps.%s: %w", name, err)
 		}
-		if old := a.clients[name]; old != nil && old.settings == s && old.roots.Equal(r.tls.RootCAs) {
+		if old := a.clients[name]; old != nil && old.settings.equal(s) {
 			next[name] = old
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,7 +33,6 @@ const (
 type Client struct {
 	destination string
 	settings    AppSettings
-	roots       *x509.CertPool
 	http        *http.Client
 	slots       chan struct{}
 	quota       *quota
@@ -60,7 +58,6 @@ func (a *Apps) newClient(name string, s AppSettings, r route) *Client {
 	c := &Client{
 		destination: "app:" + name,
 		settings:    s,
-		roots:       r.tls.RootCAs,
 		http: &http.Client{
 			Transport: transport,
 			// A redirect would hand the secret to another host.

@@ -2,15 +2,13 @@ package wecom
 
 import (
 	"context"
-	"encoding/pem"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"log"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -305,7 +303,7 @@ func TestClient_UsesProxy(t *testing.T) {
 	}
 }
 
-func TestClient_TrustsCAFile(t *testing.T) {
+func TestClient_TrustsItsRoots(t *testing.T) {
 	server := httptest.NewUnstartedServer(tokenThen(accept))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
@@ -314,11 +312,8 @@ func TestClient_TrustsCAFile(t *testing.T) {
 	if _, c := openApps(t, settings, Options{}); ClassOf(redraw(t.Context(), c)) != Unreachable {
 		t.Error("trusted an unknown authority")
 	}
-	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-	settings.CAFile = filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(settings.CAFile, []byte("\ufeff"+strings.ReplaceAll(certificate, "\n", "\r\n")), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	settings.Roots = x509.NewCertPool()
+	settings.Roots.AddCert(server.Certificate())
 	_, c := openApps(t, settings, Options{})
 	if err := redraw(t.Context(), c); err != nil {
 		t.Error(err)

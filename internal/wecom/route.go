@@ -1,14 +1,11 @@
 package wecom
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 )
 
 // route is the way to WeCom: through which proxy, and trusting whom.
@@ -17,8 +14,8 @@ type route struct {
 	tls   *tls.Config
 }
 
-func newRoute(proxy, caFile string) (route, error) {
-	r := route{proxy: http.ProxyFromEnvironment, tls: &tls.Config{MinVersion: tls.VersionTLS12}}
+func newRoute(proxy string, roots *x509.CertPool) (route, error) {
+	r := route{proxy: http.ProxyFromEnvironment, tls: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}
 	if proxy != "" {
 		u, err := url.Parse(proxy)
 		if err != nil || u.Host == "" {
@@ -26,18 +23,6 @@ func newRoute(proxy, caFile string) (route, error) {
 			return route{}, errors.New("proxy must be a URL such as http://proxy.example.com:3128")
 		}
 		r.proxy = http.ProxyURL(u)
-	}
-	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
-		if err != nil {
-			return route{}, fmt.Errorf("ca_file: %w", err)
-		}
-		if r.tls.RootCAs, err = x509.SystemCertPool(); err != nil {
-			r.tls.RootCAs = x509.NewCertPool()
-		}
-		if !r.tls.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
-			return route{}, fmt.Errorf("ca_file: %s holds no PEM certificate", caFile)
-		}
 	}
 	return r, nil
 }

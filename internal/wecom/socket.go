@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -32,9 +33,9 @@ type BotSettings struct {
 	BotID  string
 	Secret string
 	URL    string
-	// Proxy and CAFile are as in AppSettings.
-	Proxy  string
-	CAFile string
+	// Proxy and Roots are as in AppSettings.
+	Proxy string
+	Roots *x509.CertPool
 }
 
 // BotDialer connects as one bot.
@@ -48,7 +49,7 @@ type BotDialer struct {
 
 // BotDialer returns a dialer whose errors are counted with those of the apps.
 func (a *Apps) BotDialer(name string, s BotSettings) (*BotDialer, error) {
-	r, err := newRoute(s.Proxy, s.CAFile)
+	r, err := newRoute(s.Proxy, s.Roots)
 	if err != nil {
 		return nil, fmt.Errorf("bots.%s: %w", name, err)
 	}
@@ -65,7 +66,11 @@ func (a *Apps) BotDialer(name string, s BotSettings) (*BotDialer, error) {
 
 // Equal reports whether two dialers would make the same connection.
 func (d *BotDialer) Equal(other *BotDialer) bool {
-	return d.settings == other.settings && d.dialer.TLSClientConfig.RootCAs.Equal(other.dialer.TLSClientConfig.RootCAs)
+	s := d.settings
+	if s.Roots.Equal(other.settings.Roots) {
+		s.Roots = other.settings.Roots
+	}
+	return s == other.settings
 }
 
 // Socket is one connection of a bot. Its calls may run side by side: each waits
