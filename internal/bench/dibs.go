@@ -1,0 +1,200 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"dibs/internal/bench/fixture"
+	"dibs/internal/card"
+	"dibs/internal/e2e/rig"
+	"dibs/internal/view"
+	"dibs/store"
+)
+
+// winnersRead is how many cards of a round are read back through the API.
+const winnersRead = 20
+
+// dibsSetup is all that differs from what "dibs init" writes.
+type dibsSetup struct {
+	draining  bool
+	syncDelay time.Duration
+}
+
+// dibsCluster is three nodes.
+type dibsCluster struct {
+	*rig.Cluster
+	profiled bool
+}
+
+// startDibs founds a cluster whose nodes each hold a copy of the store at stock.
+func (b *bench) startDibs(ctx context.Context, stock string, setup dibsSetup) (*dibsCluster, error) {
+	dir, err := os.MkdirTemp(b.scratch, "dibs-")
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := rig.NewCluster(ctx, rig.Options{Binary: b.dibs, Dir: filepath.Join(dir, "cluster"), Config: b.standIn.config()})
+	if err != nil {
+		return nil, err
+	}
+	c := &dibsCluster{Cluster: nodes, profiled: b.profile != ""}
+	for _, n := range c.Nodes {
+		n.Env = []string{"BENCH_PROFILE=" + b.profileStem()}
+	}
+	if err := c.start(ctx, stock, setup); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *dibsCluster) start(ctx context.Context, stock string, setup dibsSetup) error {
+	if err := c.Start(ctx); err != nil {
+		return err
+	}
+	for _, n := range c.Nodes {
+		n.Kill()
+	}
+	if err := c.transplant(stock); err != nil {
+		return fmt.Errorf("give the nodes their cards: %w", err)
+	}
+	if setup.syncDelay > 0 {
+		for _, n := range c.Nodes {
+			n.Prefix = []string{
+				"strace", "-D", "-f", "--seccomp-bpf", "-qq", "-o", os.DevNull, "-e", "signal=none", "-e", "trace=fsync,fdatasync",
+				"-e", "inject=fsync,fdatasync:delay_exit=" + strconv.FormatInt(setup.syncDelay.Microseconds(), 10),
+			}
+		}
+	}
+	if err := c.Start(ctx); err != nil || !setup.draining {
+		return err
+	}
+	return c.API().Call(ctx, http.MethodPost, "/v1/queue/resume", nil, nil)
+}
+
+// transplant does to stopped nodes what a restore does to running ones, without
+// the packing and checking that would take longer than the measurement.
+func (c *dibsCluster) transplant(stock string) error {
+	files := view.Map(c.Nodes, func(n *rig.Node) string { return filepath.Join(n.DataDir(), "dibs.db") })
+	var latest store.Position
+	for _, file := range files {
+		err := withStore(file, func(s *store.Store) error {
+			if at := s.Position(); at.Index > latest.Index {
+				latest = at
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := withStore(stock, func(s *store.Store) error { return s.SetPosition(latest) }); err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := copyFile(file, stock); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func callbackAddresses(nodes []*rig.Node) []string {
+	return view.Map(nodes, func(n *rig.Node) string { return n.CallbackAddress })
+}
+
+func (c *dibsCluster) targets() []string { return callbackAddresses(c.Nodes) }
+
+func (c *dibsCluster) processes(ctx context.Context) ([]process, error) {
+	leader, err := c.Leader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := []process{{"leader", leader.Process(), c.profiled}}
+	for i, n := range c.Others(leader) {
+		all = append(all, process{"follower-" + strconv.Itoa(i+1), n.Process(), c.profiled})
+	}
+	return all, nil
+}
+
+func (c *dibsCluster) leader(ctx context.Context) (*rig.Process, []string, error) {
+	leader, err := c.Leader(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return leader.Process(), callbackAddresses(c.Others(leader)), nil
+}
+
+func (c *dibsCluster) revive(ctx context.Context) error { return c.Start(ctx) }
+
+func (c *dibsCluster) check(ctx context.Context, replies []reply) error {
+	winners, err := checkRaces(replies)
+	if err != nil {
+		return err
+	}
+	read := 0
+	for id, winner := range winners { // in no order, so a random sample
+		stored, err := c.API().Card(ctx, id.String())
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(stored.Winners, []string{winner}) {
+			return fmt.Errorf("%s was told that it won %s, whose stored winners are %q", winner, id, stored.Winners)
+		}
+		if read++; read == winnersRead {
+			break
+		}
+	}
+	return c.checkQueue(ctx)
+}
+
+// checkQueue makes sure that no figure was had by failing to do the work.
+func (c *dibsCluster) checkQueue(ctx context.Context) error {
+	queue, err := rig.Get[view.Queue](ctx, c.API(), "/v1/queue")
+	for _, d := range queue.Destinations {
+		if d.Trouble != nil {
+			err = errors.Join(err, fmt.Errorf("%s is in trouble: %s", d.Name, d.Trouble.Error))
+		}
+		if d.Dead > 0 {
+			err = errors.Join(err, fmt.Errorf("%s has %d dead jobs", d.Name, d.Dead))
+		}
+	}
+	return err
+}
+
+// The two destinations that have jobs.
+const (
+	appQueue     = card.Destination(card.App + ":" + fixture.App)
+	backendQueue = card.Destination(card.Backend + ":" + fixture.Backend)
+)
+
+func (c *dibsCluster) steer(ctx context.Context, queue card.Destination, action store.Action) error {
+	return c.API().Call(ctx, http.MethodPost, fmt.Sprintf("/v1/queue/%s/%s", queue, action), nil, nil)
+}
+
+func (c *dibsCluster) close() {
+	c.Close()
+	os.RemoveAll(filepath.Dir(c.Dir))
+}
+
+// copyFile syncs the copy, so that its write-back disturbs no measurement.
+func copyFile(to, from string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Sync(), target.Close())
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+)
+
+const (
+	worstOutageGoal = 2.5 // seconds
+	// calm is the least time under load before a kill. As much again is added at
+	// random, so that kills fall anywhere between two heartbeats.
+	calm = 300 * time.Millisecond
+	// killAllowance sizes the supply of presses.
+	killAllowance = 5 * time.Second
+)
+
+// outages is what a system's kills came to.
+type outages struct {
+	seconds    []float64
+	slowest    time.Duration // of the presses that were answered
+	unanswered int
+}
+
+func (o outages) median() float64 { return quantile(o.seconds, 0.5) }
+
+func (b *bench) failover(ctx context.Context) error {
+	const perCard = 2 // so that there is a wrong answer to give
+	cards := newCards(cardsFor((b.kills+1)*b.pressesIn(killAllowance), perCard))
+	presses := pressesOn(cards, perCard, card.MoveClaim)
+	stock, err := b.stock(ctx, 0, tickets(cards))
+	if err != nil {
+		return err
+	}
+	field := b.among(stockEtcd, tunedEtcd, dibsDraining)
+	results := make([]outages, len(field))
+	t := table{{"System", "Median outage, s", "Best, s", "Worst, s", "Slowest answer, s", "Presses unanswered"}}
+	for i, c := range field {
+		err := b.using(ctx, c, stock, func(s system) (err error) {
+			results[i], err = b.killLeaders(ctx, c.name, s.(replicated), presses)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		o := results[i]
+		t.add(c.title, hundredths(o.median()), hundredths(slices.Min(o.seconds)), hundredths(slices.Max(o.seconds)),
+			hundredths(o.slowest.Seconds()), thousands(o.unanswered))
+	}
+	title := fmt.Sprintf("Leader killed %d times", b.kills)
+	b.report.print(title, t)
+	if last := len(field) - 1; last >= 0 && field[last].name == dibsDraining {
+		for i, rival := range field[:last] {
+			b.report.atMost(title+": median against "+rival.title, results[last].median()/results[i].median(), 1, "×")
+		}
+		b.report.atMost(title+": worst", slices.Max(results[last].seconds), worstOutageGoal, "s")
+	}
+	return nil
+}
+
+func (b *bench) killLeaders(ctx context.Context, label string, s replicated, presses []press) (o outages, err error) {
+	var all []reply
+	for range b.kills {
+		outage, replies, err := b.killLeader(ctx, s, presses[len(all):])
+		if err == nil {
+			err = s.revive(ctx)
+		}
+		if err != nil {
+			return o, err
+		}
+		log.Printf("%s %s: %.2f s", b.row, label, outage.Seconds())
+		o.seconds, all = append(o.seconds, outage.Seconds()), append(all, replies...)
+	}
+	// An unanswered press may have won, so nothing can be said of its card.
+	doubtful := map[card.ID]bool{}
+	for _, r := range all {
+		if r.err != nil {
+			doubtful[r.card] = true
+			o.unanswered++
+		}
+	}
+	o.slowest = slices.Max(view.Map(slices.DeleteFunc(slices.Clone(all), func(r reply) bool { return r.err != nil }), reply.took))
+	return o, s.check(ctx, slices.DeleteFunc(all, func(r reply) bool { return doubtful[r.card] }))
+}
+
+// killLeader returns the time from kill -9 to the first answer to a press that
+// was made after the leader had gone.
+func (b *bench) killLeader(ctx context.Context, s replicated, presses []press) (time.Duration, []reply, error) {
+	leader, targets, err := s.leader(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	pressing, stop := context.WithCancel(ctx)
+	defer stop()
+	var goneAt, backAt atomic.Pointer[time.Time]
+	loop := openLoop{targets: targets, rate: b.rate, watch: func(r reply) {
+		if gone := goneAt.Load(); gone != nil && r.err == nil && r.began.After(*gone) && backAt.CompareAndSwap(nil, &r.ended) {
+			stop()
+		}
+	}}
+	driven := make(chan []reply)
+	go func() { driven <- loop.drive(pressing, presses) }()
+
+	sleep(ctx, calm+rand.N(calm))
+	killedAt := time.Now()
+	leader.Kill()
+	goneAt.Store(new(time.Now()))
+	replies := <-driven
+	if backAt.Load() == nil {
+		return 0, nil, errors.Join(errors.New("the presses ran out before one was answered"), ctx.Err())
+	}
+	return backAt.Load().Sub(killedAt), replies, nil
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"dibs/internal/bench/fixture"
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+const (
+	// commandsPerCommit keeps a transaction small enough for bbolt, which splits
+	// pages only when it commits.
+	commandsPerCommit = 10_000
+	// oldCardPresses is how many people pressed each old card.
+	oldCardPresses = 3
+)
+
+// filler makes cards by applying the commands of a real cluster to a store file,
+// in big batches. Given the same times, it writes the same contents.
+type filler struct {
+	ctx    context.Context
+	store  *store.Store
+	now    time.Time
+	random *rand.ChaCha8
+	batch  [][]byte
+	err    error // the first
+}
+
+func withStore(path string, use func(*store.Store) error) error {
+	s, err := store.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.Close())
+}
+
+// fill adds to the store at path, and leaves its queue paused.
+func fill(ctx context.Context, path string, now time.Time, add func(*filler)) error {
+	return withStore(path, func(s *store.Store) error {
+		f := &filler{ctx: ctx, store: s, now: now, random: rand.NewChaCha8([32]byte{})}
+		f.add(store.Encode(store.RaiseFormat{To: store.Format}))
+		for _, queue := range []card.Destination{appQueue, backendQueue} {
+			f.add(store.Encode(store.Control{Destination: queue, Action: store.Pause}))
+		}
+		add(f)
+		f.commit()
+		return f.err
+	})
+}
+
+func (f *filler) add(command []byte) {
+	if f.batch = append(f.batch, command); len(f.batch) == commandsPerCommit {
+		f.commit()
+	}
+}
+
+func (f *filler) commit() {
+	if f.err == nil {
+		entry := store.Entry{Index: f.store.Position().Index + 1, Term: 1, Data: store.EncodeEntry(f.now, f.batch)}
+		_, err := f.store.Apply([]store.Entry{entry})
+		f.err = errors.Join(err, f.ctx.Err())
+	}
+	f.batch = f.batch[:0]
+}
+
+// view commits what has been added, and then reads.
+func (f *filler) view(read func(*store.Tx) error) {
+	if f.commit(); f.err == nil {
+		f.err = f.store.View(read)
+	}
+}
+
+// jobs returns a queue's waiting jobs of one kind.
+func (f *filler) jobs(queue card.Destination, kind store.JobKind) (jobs []store.Job) {
+	f.view(func(tx *store.Tx) error {
+		jobs = slices.DeleteFunc(slices.Collect(tx.Jobs(queue, 0)), func(j store.Job) bool { return j.Kind != kind })
+		return nil
+	})
+	return jobs
+}
+
+// code is as long as the response codes of the presses.
+func (f *filler) code() string {
+	var code [39]byte
+	_, _ = f.random.Read(code[:]) // it cannot fail
+	return base64.URLEncoding.EncodeToString(code[:])
+}
+
+// send makes cards that WeCom has delivered to a department.
+func (f *filler) send(spec card.Spec, ids []card.ID) {
+	to := card.Audience{Departments: []int64{2}}
+	if err := spec.Prepare(to); err != nil {
+		f.err = errors.Join(f.err, err)
+	}
+	for _, id := range ids {
+		spec.Ref = fmt.Sprintf("T-%d", id.CreatedAt())
+		f.add(store.Encode(store.Create{ID: id, Spec: spec, To: to}))
+	}
+	for _, job := range f.jobs(appQueue, store.SendJob) {
+		f.add(store.Encode(store.Sent{Job: job.Ref(), Card: job.Card, Delivery: card.Accepted, Version: 1, Code: f.code()}))
+	}
+}
+
+func (f *filler) press(id card.ID, user string, move card.Move) {
+	f.add(store.Encode(store.Press{Channel: appQueue, Task: id.String(), User: user, CreateTime: f.now.Unix(), Key: string(move), Code: f.code()}))
+}
+
+// claim makes tickets that so many people have pressed. Each leaves a backend
+// call and a redraw waiting.
+func (f *filler) claim(ids []card.ID, pressers int) {
+	f.send(fixture.Ticket(), ids)
+	for _, id := range ids {
+		first := int(f.random.Uint64() % staff)
+		for i := range pressers {
+			f.press(id, person((first+i)%staff), card.MoveClaim)
+		}
+	}
+}
+
+// redraw ends the waiting redraws as WeCom's acceptance would.
+func (f *filler) redraw() {
+	var done [][]byte
+	jobs := f.jobs(appQueue, store.RedrawJob)
+	f.view(func(tx *store.Tx) error {
+		for _, job := range jobs {
+			c, _ := tx.Card(job.Card)
+			send, _ := tx.Send(job.Card, job.Send)
+			done = append(done, store.Encode(store.Redrawn{Card: c.ID, Code: send.Codes[0].Value, Accepted: true, Version: c.FaceVersion(), Settled: true}))
+		}
+		return nil
+	})
+	for _, command := range done {
+		f.add(command)
+	}
+}
+
+// history makes tickets that were sent, raced for, completed and redrawn, spread
+// over the time before now, and within the default retention.
+func (f *filler) history(count int) {
+	const span, cardsPerStep = 300 * 24 * time.Hour, 2000
+	began, gap := f.now.Add(-span), span/time.Duration(count)
+	for made := 0; made < count && f.err == nil; {
+		ids := make([]card.ID, min(cardsPerStep, count-made))
+		for i := range ids {
+			made++
+			f.now = began.Add(time.Duration(made) * gap)
+			ids[i] = card.FirstID(card.At(f.now))
+			_, _ = f.random.Read(ids[i][6:]) // the part after the time
+		}
+		f.claim(ids, oldCardPresses)
+		for _, job := range f.jobs(backendQueue, store.CallJob) {
+			f.add(store.Encode(store.Answered{Job: job.Ref(), Result: &card.Result{Text: "已派单，预计 30 分钟内到场"}}))
+		}
+		f.redraw()
+	}
+	f.view(func(tx *store.Tx) error {
+		if s := tx.Summary(); s.Cards != count || s.Unfinished+s.Stale+s.WaitingJobs > 0 {
+			return fmt.Errorf("expected %d finished cards, but the store holds %+v", count, s)
+		}
+		return nil
+	})
+}

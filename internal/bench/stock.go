@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"time"
+
+	"dibs/internal/bench/fixture"
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+// stock returns a new store file for nodes to start from. It holds so many old
+// cards, and what add makes.
+func (b *bench) stock(ctx context.Context, oldCards int, add func(*filler)) (string, error) {
+	dir, err := os.MkdirTemp(b.scratch, "stock-")
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "dibs.db")
+	if oldCards > 0 {
+		history, err := b.historyFile(ctx, oldCards)
+		if err != nil {
+			return "", err
+		}
+		if err := copyFile(path, history); err != nil {
+			return "", err
+		}
+	}
+	return path, fill(ctx, path, time.Now(), add)
+}
+
+// tickets makes open tickets.
+func tickets(ids []card.ID) func(*filler) {
+	return func(f *filler) { f.send(fixture.Ticket(), ids) }
+}
+
+// historyFile returns a store of old cards, from an earlier run if it can.
+func (b *bench) historyFile(ctx context.Context, count int) (string, error) {
+	layout, err := b.layout(ctx)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(b.dir, fmt.Sprintf("history-%d-%s.db", count, layout))
+	// In an older file, cards would be nearing their purge.
+	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) < 90*24*time.Hour {
+		return path, nil
+	}
+	log.Printf("making %s old cards", thousands(count))
+	partial := filepath.Join(b.scratch, "history.db")
+	if err := fill(ctx, partial, time.Now(), func(f *filler) { f.history(count) }); err != nil {
+		return "", errors.Join(err, os.Remove(partial))
+	}
+	return path, os.Rename(partial, path)
+}
+
+// layout digests a small history, so it changes with what the store writes.
+func (b *bench) layout(ctx context.Context) (digest string, err error) {
+	path := filepath.Join(b.scratch, "sample.db")
+	defer os.Remove(path)
+	err = fill(ctx, path, time.Unix(1_800_000_000, 0), func(f *filler) {
+		f.history(10)
+		f.view(func(tx *store.Tx) error {
+			digest = tx.Hash()[:12]
+			return nil
+		})
+	})
+	return digest, err
+}
