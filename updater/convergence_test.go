@@ -129,7 +129,10 @@ func checkCopies(f *fixture, id card.ID) {
 			continue
 		}
 		for user, shown := range f.SimApp.Copies(task) {
-			right := shown.Source.Desc == want.Source.Text && shown.Pressable() == !c.FinalFace() && strings.Contains(shown.Text(), want.Quote.Text)
+			// A message cannot be sent greyed out, so one that left after the end keeps a refresh button.
+			sentLate := c.FinalFace() && slices.Equal(shown.Keys(), []string{string(card.MoveRefresh)})
+			right := shown.Source.Desc == want.Source.Text && strings.Contains(shown.Text(), want.Quote.Text) &&
+				(shown.Pressable() == !c.FinalFace() || sentLate)
 			for _, key := range shown.Keys() {
 				right = right && slices.ContainsFunc(want.Buttons, func(b face.Button) bool { return b.Key == key })
 			}
