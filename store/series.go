@@ -28,6 +28,8 @@ type Track struct {
 	Over bool `cbor:"4,keyasint,omitempty"`
 	// Create is the card to make if the report begins an episode.
 	Create *Create `cbor:"5,keyasint,omitempty"`
+	// Once is needed only for a client's own key.
+	Once Once `cbor:"6,keyasint,omitzero"`
 }
 
 type episode struct {
@@ -37,7 +39,9 @@ type episode struct {
 
 func (c Track) markKey(mark uint64) key { return newKey().text("mark").text(c.Series).number(mark) }
 
-func (c Track) apply(tx *Tx) (reply Reply) {
+func (c Track) apply(tx *Tx) Reply { return tx.once(c.Once, func() Reply { return c.track(tx) }) }
+
+func (c Track) track(tx *Tx) (reply Reply) {
 	var present episode
 	var e *entry
 	if tx.get(seriesBucket, key(c.Series), &present) {

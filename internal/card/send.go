@@ -40,7 +40,7 @@ type Code struct {
 }
 
 // Send is one WeCom message that carries a card, with the budget of codes that
-// keeps its copies true. docs/guarantees.md explains the rules.
+// keeps its copies true. docs/architecture.md explains the rules.
 type Send struct {
 	Delivery Delivery `cbor:"1,keyasint"`
 	// Note marks a short message about the card, which is never redrawn.

@@ -84,14 +84,16 @@ func (s *Spec) CheckAudience(field string, to Audience, first bool) error {
 }
 
 func checkUser(field, user string) error {
-	odd := func(r rune) bool { return r == '|' || unicode.IsSpace(r) || unicode.IsControl(r) }
+	odd := func(r rune) bool {
+		return strings.ContainsRune("|,;，；、", r) || unicode.IsSpace(r) || !unicode.IsGraphic(r)
+	}
 	switch {
 	case user == "" || len(user) > maxUserID:
 		return wrong(field, "must be a WeCom user id of 1 to %d bytes", maxUserID)
 	case SameUser(user, "@all"):
 		return wrong(field, `"@all" is not a user; use "everyone": true`)
 	case strings.ContainsFunc(user, odd):
-		return wrong(field, `%q holds "|", a space or a control character; give each user id on its own`, user)
+		return wrong(field, `%q holds a separator, a space or an invisible character; give each user id on its own`, user)
 	}
 	return nil
 }
