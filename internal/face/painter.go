@@ -54,7 +54,8 @@ type drawing struct {
 // Face is what everybody's copy of c should show. names turns a user id into
 // the name to show.
 func (p Painter) Face(c card.Card, names func(user string) string) Face {
-	return drawing{p, c, names}.face()
+	d := drawing{p, c, names}
+	return d.spill(d.face())
 }
 
 // Reply is the face for one presser: c's own, and what came of the press.
@@ -67,8 +68,9 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 		f.ReplaceText = join(separator, line, f.ReplaceText)
 	case f.ReplaceText != "" && c.State == card.Completed:
 		f.ReplaceText = line
-		if verdict == card.VerdictTooLate {
-			f.ReplaceText = join(separator, line, d.summary())
+		// A button has room for one name.
+		if verdict == card.VerdictTooLate && c.Outcome == card.Claimed && len(c.Winners) == 1 {
+			f.ReplaceText = join(separator, line, d.decision())
 		}
 	default:
 		if move, ok := d.repeatedMove(verdict); ok {
@@ -85,7 +87,7 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 	if f.Type == Buttons && !slices.ContainsFunc(f.Buttons, Button.callsBack) {
 		f.Buttons = []Button{refreshButton(d.noticeLabel())}
 	}
-	return f
+	return d.spill(f)
 }
 
 // Note is a short card of its own that tells what became of c, for a requester
@@ -105,7 +107,7 @@ func (p Painter) Note(c card.Card, names func(user string) string) Face {
 	} else {
 		f.Buttons = []Button{refreshButton(p.say("刷新", "Refresh"))}
 	}
-	return f
+	return d.spill(f)
 }
 
 // Gone answers a press on a card that is no longer stored.
@@ -128,8 +130,7 @@ func (d drawing) face() Face {
 	}
 	f := d.content()
 	switch {
-	case d.Spec.Template != nil && (d.State == card.Open || d.Spec.Rule == card.RuleNotice):
-		// Drawn as its author wrote it.
+	case d.asWritten():
 	case d.Spec.Rule == card.RuleNotice:
 		d.finishNotice(&f)
 	case d.State == card.Open:
@@ -138,6 +139,11 @@ func (d drawing) face() Face {
 		d.drawDecided(&f)
 	}
 	return f
+}
+
+// asWritten reports whether the face is its author's own JSON, untouched.
+func (d drawing) asWritten() bool {
+	return d.Spec.Template != nil && (d.State == card.Open || d.Spec.Rule == card.RuleNotice)
 }
 
 // content is the card as it was asked for, with nothing about its state.

@@ -86,7 +86,7 @@ func TestPainter_Wording(t *testing.T) {
 		{newCard(card.Spec{Rule: card.RuleClaim, Channel: "bot:b"}, pressBy("a", "claim")), card.VerdictTooLate, "已接单 · 13:05 | 工单 | 手慢了 · 已由 A 接单 | [已接单]"},
 		{
 			newCard(card.Spec{Rule: card.RuleClaim, Seats: 4}, pressBy("a", "claim"), pressBy("b", "claim"), pressBy("c", "claim"), pressBy("d", "claim")), "",
-			"已接单 · 12-26 13:05 | 工单 | 已由 A、B、C 等 4 人 接单 | (已接单)",
+			"已接单 · 12-26 13:05 | 工单 | 已由 A、B、C 等 4 人接单 | (已接单)",
 		},
 		{newCard(withBackend(claim), pressBy("a", "claim")), card.VerdictWon, "处理中 · 12-26 13:05 | 工单 | 抢单成功 · 已由 A 接单 | [处理中 · 刷新]"},
 		{newCard(withBackend(claim), pressBy("a", "claim"), result), "", "已接单 · 12-26 13:05 | 工单 | 已由 A 接单 | 处理结果 | 已建单 | 单号=PO-9 | (已接单)"},
@@ -98,6 +98,8 @@ func TestPainter_Wording(t *testing.T) {
 			"已结束 · 12-26 13:05 | 工单 | 共 2 人参与 | 米饭 2 票 · 面条 1 票 | (已结束)",
 		},
 		{newCard(card.Spec{Rule: card.RulePoll, Questions: lunch(card.Radio), Text: "周五", Fields: []card.Field{{Name: "地点", Value: "三楼"}}}), "", "投票 | 工单 | 周五\n地点：三楼 | [提交]"},
+		{newCard(card.Spec{Rule: card.RulePoll}), card.VerdictAnswered, "请确认收到 | 工单 | 已记录，谢谢 | [已确认 · 刷新]"},
+		{newCard(card.Spec{Rule: card.RulePoll}, card.Order{Verb: card.Close}), card.VerdictTooLate, "已结束 · 12-26 13:05 | 工单 | 无人答复 | (本次未计入)"},
 		{newCard(alert), "", "严重告警 | 工单 | [我来处理] | [静默 2 小时]"},
 		{newCard(alert, pressBy("a", "claim"), pressBy("b", "act"), card.Resolve{As: card.Resolved}), "", "已恢复 · 12-26 13:05 | 工单 | 告警已恢复 · 已由 A 认领 | 已静默=B · 2 小时 | (已恢复)"},
 		{summary, "", "告警汇总 | 另有 7 条告警 | 告警过多，已合并为一条 | • 磁盘\n• 内存\n还有 5 条 | (知道了)"},
@@ -115,6 +117,23 @@ func TestPainter_Wording(t *testing.T) {
 	approved := newCard(withBackend(card.Spec{Rule: card.RuleApprove, Text: "left out", Link: "https://x.example"}), pressBy("a", "approve"), result)
 	if note := (Painter{}).Note(approved, strings.ToUpper); note.Type != TextNotice || reads(note) != "已通过 · 12-26 13:05 | 工单 | 已由 A 同意 | 处理结果 | 已建单 | 单号=PO-9" {
 		t.Errorf("the note is a %s: %s", note.Type, reads(note))
+	}
+}
+
+func TestPainter_NamesAndDeadlinesAreNeverCut(t *testing.T) {
+	inChat := func(spec card.Spec, inputs ...card.Input) card.Card {
+		spec.Channel, spec.Text = "bot:b", "text"
+		return newCard(spec, inputs...)
+	}
+	for want, c := range map[string]card.Card{
+		"Claimed | 工单 | Too late | Claimed by Alice Wong\ntext | [Claimed]": inChat(card.Spec{Rule: card.RuleClaim}, pressBy("Alice Wong", "claim")),
+		"Claimed | 工单 | Too late · Claimed by Al | text | [Claimed]":        inChat(card.Spec{Rule: card.RuleClaim}, pressBy("Al", "claim")),
+		"Approval | 工单 | Not counted · From Bob | Needs 2 approvals · Until 12-26 14:00\ntext | [Approve] | [Reject]": inChat(
+			card.Spec{Rule: card.RuleApprove, Need: 2, Requester: "Bob", ExpiresIn: time.Hour}),
+	} {
+		if got := reads(Painter{Language: English}.Reply(c, card.VerdictTooLate, strings.TrimSpace)); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
 	}
 }
 

@@ -60,11 +60,7 @@ func (d drawing) stateLine() string {
 	if d.State == card.Open {
 		return label
 	}
-	room := 20
-	if d.Spec.InChat() {
-		room = 13
-	}
-	room -= utf8.RuneCountInString(label + separator)
+	room := RoomIn(d.Spec.InChat()).State - utf8.RuneCountInString(label+separator)
 	for _, layout := range []string{momentLayout, "15:04"} {
 		if len(layout) <= room {
 			return label + separator + d.local(d.ChangedAt).Format(layout)
@@ -73,7 +69,8 @@ func (d drawing) stateLine() string {
 	return label
 }
 
-// stateLabel is short enough for a button.
+// stateLabel is short enough for the line above the title and, once the card has
+// ended, for a button.
 func (d drawing) stateLabel() string {
 	switch {
 	case d.State == card.Open:
@@ -81,9 +78,9 @@ func (d drawing) stateLabel() string {
 	case d.State == card.Processing:
 		return d.say("处理中", "Processing")
 	case d.State == card.Held && d.Spec.Alert != nil:
-		return d.say("告警处理中", "In hand")
+		return d.say("告警处理中", "Acknowledged")
 	case d.State == card.Held:
-		return d.say("进行中", "In hand")
+		return d.say("进行中", "In progress")
 	case d.State == card.Expired:
 		return d.say("已过期", "Expired")
 	case d.State == card.Cancelled:
@@ -95,7 +92,7 @@ func (d drawing) stateLabel() string {
 	case d.Resolution == card.Resolved:
 		return d.say("已恢复", "Resolved")
 	case d.Resolution == card.Superseded:
-		return d.say("已再次触发", "Refired")
+		return d.say("已再次触发", "Replaced")
 	case d.Outcome == card.Approved:
 		return d.say("已通过", "Approved")
 	case d.Outcome == card.Rejected:
@@ -121,13 +118,13 @@ func (d drawing) openLabel() string {
 	case d.Spec.Rule == card.RuleClaim:
 		return d.say("待接单", "Open")
 	case d.Spec.Rule == card.RuleApprove:
-		return d.say("待审批", "To approve")
+		return d.say("待审批", "Approval")
 	case len(questions) == 0:
-		return d.say("请确认收到", "To confirm")
+		return d.say("请确认收到", "Please read")
 	case questions[0].Widget == card.Dropdown:
-		return d.say("请填写", "To fill in")
+		return d.say("请填写", "Form")
 	case questions[0].Widget == card.Checkboxes:
-		return d.say("投票 · 可多选", "Vote for any")
+		return d.say("投票 · 可多选", "Multi-choice")
 	}
 	return d.say("投票", "Vote")
 }
@@ -154,9 +151,9 @@ func (d drawing) summary() string {
 	case d.State == card.Open:
 		return d.terms()
 	case d.Resolution == card.Superseded:
-		return join(separator, d.say("请看新的告警卡片", "See new card"), d.decision())
+		return join(separator, d.say("请看新的告警卡片", "Fired again: see the new card"), d.decision())
 	case d.Resolution == card.Resolved:
-		return join(separator, d.say("告警已恢复", "Cleared"), d.decision())
+		return join(separator, d.say("告警已恢复", "The alert cleared"), d.decision())
 	case d.Outcome != "":
 		return d.decision()
 	case d.Spec.Rule == card.RuleApprove && len(d.Winners) > 0:
@@ -190,10 +187,12 @@ func (d drawing) terms() string {
 func (d drawing) decision() string {
 	var format string
 	switch {
+	case d.Spec.Rule == card.RulePoll && d.Answers == 0:
+		return d.say("无人答复", "Nobody answered")
 	case d.Spec.Rule == card.RulePoll && len(d.Spec.Questions) == 0:
-		return fmt.Sprintf(d.say("%d 人已确认收到", "Confirmed by %d"), d.Answers)
+		return fmt.Sprintf(d.say("%d 人已确认收到", "Confirmations: %d"), d.Answers)
 	case d.Spec.Rule == card.RulePoll:
-		return fmt.Sprintf(d.say("共 %d 人参与", "%d answered"), d.Answers)
+		return fmt.Sprintf(d.say("共 %d 人参与", "Answers: %d"), d.Answers)
 	case len(d.Winners) == 0:
 		return ""
 	case d.Outcome == card.Rejected:
@@ -201,9 +200,13 @@ func (d drawing) decision() string {
 	case d.Spec.Rule == card.RuleApprove:
 		format = d.say("已由 %s 同意", "Approved by %s")
 	case d.Spec.Alert != nil:
-		format = d.say("已由 %s 认领", "Taken by %s")
+		format = d.say("已由 %s 认领", "Acknowledged by %s")
 	default:
 		format = d.say("已由 %s 接单", "Claimed by %s")
+	}
+	// Spaces set a name apart, and a count of the rest needs none.
+	if len(d.Winners) > namesShown {
+		format = strings.Replace(format, "%s ", "%s", 1)
 	}
 	return fmt.Sprintf(format, d.winners())
 }
@@ -284,13 +287,16 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 	case card.VerdictReleased:
 		return d.say("你已退回", "You released it")
 	case card.VerdictActed:
-		return d.say("已提交静默", "Silence requested")
+		return d.say("已提交静默", "Mute requested")
 	case card.VerdictNotAsked:
 		return d.say("你不在名单中，未计入", "You were not asked")
 	case card.VerdictOwnRequest:
 		return d.say("不能同意自己的申请", "Others must approve this")
 	case card.VerdictNotHolder:
-		return d.say("只有接单人可以操作", "Holder only")
+		if d.Spec.Alert != nil {
+			return d.say("只有认领人可以操作", "Only its owner can do that")
+		}
+		return d.say("只有接单人可以操作", "Only its holder can do that")
 	case card.VerdictIncomplete:
 		return d.say("请选好后再提交", "Answer every question first")
 	case card.VerdictUnidentified:
@@ -303,7 +309,7 @@ func (d drawing) progress(goal int) string {
 	if d.State != card.Open || goal == 1 {
 		return ""
 	}
-	return fmt.Sprintf(" %d/%d", len(d.Winners), goal)
+	return fmt.Sprintf(d.say(" %d/%d", " (%d/%d)"), len(d.Winners), goal)
 }
 
 func (d drawing) labels() card.Labels {
@@ -342,11 +348,13 @@ func (d drawing) moveLabel(move card.Move) string {
 
 // answeredLabel is the text of the button left to somebody who has made move.
 func (d drawing) answeredLabel(move card.Move) string {
-	switch move {
-	case card.MoveClaim:
+	switch {
+	case move == card.MoveClaim:
 		return d.say("已接单 · 刷新", "Refresh")
-	case card.MoveApprove:
+	case move == card.MoveApprove:
 		return d.say("已同意 · 刷新", "Refresh")
+	case len(d.Spec.Questions) == 0:
+		return d.say("已确认 · 刷新", "Refresh")
 	}
 	return d.say("已提交 · 刷新", "Refresh")
 }

@@ -24,16 +24,18 @@ const (
 )
 
 func appLengths() lengths {
+	room := face.RoomIn(false)
 	return lengths{
-		source: 20, title: 36, voteTitle: 16, desc: 44, formDesc: 160, text: 160,
+		source: room.State, title: 36, voteTitle: 16, desc: room.Summary, formDesc: 160, text: 160,
 		emphasis: 14, emphasisDesc: 22, paragraph: 38, rowValue: 30,
 		jump: 18, option: 16, choice: 17, selectorTitle: 16,
 	}
 }
 
 func botLengths() lengths {
+	room := face.RoomIn(true)
 	return lengths{
-		source: 13, title: 26, voteTitle: 26, desc: 30, formDesc: 30, text: 112,
+		source: room.State, title: 26, voteTitle: 26, desc: room.Summary, formDesc: 30, text: 112,
 		emphasis: 10, emphasisDesc: 15, paragraph: 26, rowValue: 26,
 		jump: 13, option: 10, choice: 11, selectorTitle: 13,
 	}
