@@ -302,6 +302,21 @@ func TestHandler_Adopt(t *testing.T) {
 	})
 }
 
+func TestHandler_StoresEachOptionUnderItsQuestion(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *presstest.Rig) {
+		configure(t, r, func(a *webhook.App) { a.Adopt = &webhook.Adopt{Keys: []string{"claim"}} })
+		const item = `<SelectedItem><QuestionKey>%s</QuestionKey><OptionIds><OptionId>%s</OptionId><OptionId>%s</OptionId></OptionIds></SelectedItem>`
+		items := fmt.Sprintf("<SelectedItems>"+item+item+"</SelectedItems></xml>", "day", "sat", "sun", "part", "am", "pm")
+		target, body := seal(t, r, strings.Replace(pressXML("shift-7"), "</xml>", items, 1))
+		serve(r, http.MethodPost, target, bytes.NewReader(body))
+
+		stored := presstest.Do(r, store.Press{Channel: presstest.App, Task: "shift-7", User: "wangwu", Key: "claim", Adopt: &store.Adopt{ID: card.NewID(time.Now())}}).Card
+		if stored == nil || fmt.Sprint(stored.Selections) != "[{day [sat sun]} {part [am pm]}]" {
+			t.Errorf("stored %+v", stored)
+		}
+	})
+}
+
 func FuzzHandler(f *testing.F) {
 	r := presstest.New(f, presstest.Config{})
 	configure(f, r, func(a *webhook.App) { a.Adopt = &webhook.Adopt{Keys: []string{"claim"}} })

@@ -184,6 +184,42 @@ func (s scenario) play(t *testing.T, channel card.Destination, language face.Lan
 	}
 }
 
+// The simulator fails a test for a null, an empty object or an escaped &.
+func TestPath_SmallestCardOfEachTypeIsSent(t *testing.T) {
+	const link = `"card_action":{"type":1,"url":"https://x.example/?a=1&b=2"}`
+	const options, submit = `"question_key":"q","option_list":[{"id":"a","text":"A"}]`, `"submit_button":{"text":"S","key":"s"}`
+	for kind, tc := range map[string]struct {
+		rule card.Rule
+		rest string
+	}{
+		wecomsim.TextNotice:          {card.RuleNotice, link},
+		wecomsim.NewsNotice:          {card.RuleNotice, link + `,"card_image":{"url":"https://x.example/a.png"}`},
+		wecomsim.ButtonInteraction:   {card.RuleClaim, `"button_list":[{"text":"B","key":"b"}]`},
+		wecomsim.VoteInteraction:     {card.RulePoll, submit + `,"checkbox":{` + options + `}`},
+		wecomsim.MultipleInteraction: {card.RulePoll, submit + `,"select_list":[{` + options + `}]`},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := presstest.New(t, presstest.Config{})
+			r.Lead()
+			for _, channel := range []card.Destination{presstest.App, presstest.Bot} {
+				spec := card.Spec{Channel: channel, Rule: tc.rule}
+				if err := face.Import(fmt.Appendf(nil, `{"card_type":%q,"main_title":{"title":"T"},%s}`, kind, tc.rest), &spec); err != nil {
+					t.Fatal(err)
+				}
+				r.Post(spec)
+				if got := r.Board(channel).Inbox("lisi"); len(got) != 1 || got[0].Type != kind {
+					t.Errorf("%s of %s: the phone has %+v", kind, channel, got)
+				}
+			}
+			for _, call := range r.Sim.Calls(wecomsim.Send, wecomsim.BotSend) {
+				if strings.Contains(tc.rest, "&") && !strings.Contains(call.Body, "?a=1&b=2") {
+					t.Errorf("the link was changed: %s", call.Body)
+				}
+			}
+		})
+	}
+}
+
 func TestPath_CountsVerdictsAndReplyTimes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := presstest.New(t, presstest.Config{})
