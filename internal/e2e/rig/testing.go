@@ -35,9 +35,12 @@ func Main(m *testing.M) {
 }
 
 // Built returns the binary that $DIBS_TEST_BINARY names, or else builds one,
-// once for the process.
+// once for the process. It skips the test under -short.
 func Built(t testing.TB) Binary {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs the built binary")
+	}
 	if built.dir == "" {
 		t.Fatal("the package needs: func TestMain(m *testing.M) { rig.Main(m) }")
 	}
