@@ -23,6 +23,16 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	c := read(top)
+	if err := top.doc.err(); err != nil {
+		return nil, err
+	}
+	top.doc.tables = nil
+	return c, nil
+}
+
+// read leaves its faults in the document.
+func read(top *table) *Config {
 	c := &Config{Path: top.doc.path, doc: top.doc}
 	c.readAddresses(top)
 	c.readAccess(top)
@@ -31,11 +41,7 @@ func Load(path string) (*Config, error) {
 	for _, t := range top.doc.tables {
 		t.rejectUnknown()
 	}
-	if err := top.doc.err(); err != nil {
-		return nil, err
-	}
-	top.doc.tables = nil
-	return c, nil
+	return c
 }
 
 // Access is what a client command needs to call a node as its admin.

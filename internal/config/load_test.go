@@ -153,6 +153,14 @@ func TestLoad_WindowsFilesReadTheSame(t *testing.T) {
 	equal(t, "alerts", windows.Alerts, clean.Alerts)
 }
 
+func TestLoad_EmptyScopeIsStillAScope(t *testing.T) {
+	none := mustLoad(t, t.TempDir(), sample(t, `apps = ["ops"]`, "apps = []"))
+	all := mustLoad(t, t.TempDir(), sample(t, `apps = ["ops"]`, ""))
+	equal(t, "an empty list", none.Clients["ci"].Apps, []string{})
+	equal(t, "no list", all.Clients["ci"].Apps, nil)
+	equal(t, "changes", none.Changes(all), []string{"clients.ci.apps"})
+}
+
 func TestLoad_StateDirectoryYieldsToDataDir(t *testing.T) {
 	t.Setenv("STATE_DIRECTORY", "/var/lib/dibs:/var/lib/other")
 	equal(t, "data dir", mustLoad(t, t.TempDir(), sample(t)).DataDir, "/var/lib/dibs")

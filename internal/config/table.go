@@ -75,9 +75,14 @@ func get[T any](t *table, key, expected string) (value T, ok bool) {
 	return value, ok
 }
 
+// list is nil only if key is absent: a client with no list of apps may use them
+// all, and one with an empty list may use none.
 func list[T any](t *table, key, expected string) []T {
-	items, _ := get[[]any](t, key, expected)
-	var values []T
+	items, ok := get[[]any](t, key, expected)
+	if !ok {
+		return nil
+	}
+	values := []T{}
 	for _, item := range items {
 		value, ok := item.(T)
 		if !ok {
@@ -119,7 +124,9 @@ func (t *table) texts(key string, want shape) []string {
 			t.fail(key, "%q: expected %s", value, want.expected)
 		}
 	}
-	t.record(key, slices.Sorted(slices.Values(values)))
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
+	t.record(key, sorted)
 	return values
 }
 
@@ -168,6 +175,8 @@ func formatDuration(d time.Duration) string {
 	switch {
 	case d%day == 0:
 		return fmt.Sprintf("%dd", d/day)
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
 	case d%time.Minute == 0:
 		return fmt.Sprintf("%dm", d/time.Minute)
 	}
