@@ -19,6 +19,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dibs/internal/node"
@@ -46,8 +47,11 @@ type Options struct {
 type demo struct {
 	*company
 	nodes  *nodes
+	erp    *erp
 	client *http.Client
 	out    *log.Logger // serializes the narration and the backend's lines
+
+	alertStart atomic.Pointer[time.Time] // of the sample alert, once it has fired
 
 	servers []*http.Server
 	serving sync.WaitGroup
@@ -146,11 +150,11 @@ func address(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)
 
 // start returns the playground's URL.
 func (d *demo) start(ctx context.Context, port int) (page string, err error) {
-	backend := &erp{secret: newSigningSecret(), out: d.out, orders: map[string]string{}}
-	if backend.url, err = d.serve(0, backend); err != nil {
+	d.erp = &erp{secret: newSigningSecret(), out: d.out, say: d.nodes.say, orders: map[string]string{}}
+	if d.erp.url, err = d.serve(0, d.erp); err != nil {
 		return "", err
 	}
-	if err := d.nodes.create(d.sections(backend)); err != nil {
+	if err := d.nodes.create(d.sections(d.erp)); err != nil {
 		return "", err
 	}
 	var callbacks []string
@@ -163,13 +167,13 @@ func (d *demo) start(ctx context.Context, port int) (page string, err error) {
 	}
 
 	mux := http.NewServeMux()
-	mux.Handle("/sim/", d.phoneRoutes())
+	mux.Handle("/sim/", d.curlRoutes())
 	mux.Handle("/", playground.New(playground.Config{
 		Sim: d.sim, App: d.app, Bot: d.bot, Chat: chatID, Phones: d.phones, Crowd: d.crowd,
 		ConsoleURL: "http://" + address(port) + "/",
 		Hooks: playground.Hooks{
 			Send:       d.sendSample,
-			Nodes:      func(context.Context) []playground.Node { return d.nodes.list() },
+			Nodes:      d.nodes.list,
 			StartNodes: d.nodes.start,
 			StopLeader: func(ctx context.Context) error {
 				_, err := d.nodes.killLeader(ctx)
@@ -207,14 +211,15 @@ func (d *demo) invite(page, logPath string) {
 	}
 	d.out.Printf(`
 All three nodes are running.
-  Playground  %[1]s/   simulated phones to press on
+  Playground  %[1]s/   simulated phones to press on: start here
   Console     %[2]s/   token: %[3]s
   Logs        %[4]s
 
-Send a card, and press it as 李四:
+Or from another terminal: send a card, press it as 李四, and look at 张三's phone.
   curl %[2]s/v1/cards -H 'Authorization: Bearer %[3]s' -H 'Content-Type: application/json' \
     -d '{"app": "ops", "rule": "claim", "title": "工单 4711", "to": {"users": ["zhangsan", "lisi"]}}'
   curl %[1]s/sim/press -d user=lisi
+  curl %[1]s/sim/card -G -d user=zhangsan -d until=李四
 
 For the other commands, such as 'dibs status':
   export DIBS_URL=%[5]s DIBS_TOKEN=%[3]s

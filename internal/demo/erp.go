@@ -1,11 +1,14 @@
 package demo
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,16 +16,22 @@ import (
 )
 
 // orderTime is longer than WeCom would wait for the answer to a press.
-const orderTime = 6 * time.Second
+const orderTime = 8 * time.Second
+
+// callsKept bounds the backend's memory of what it heard.
+const callsKept = 1000
 
 // erp is a slow backend, written as a real one should be: it checks the
-// signature, and makes one order for each webhook-id however often it is called.
+// signature, and makes one order for each approval's webhook-id however often it
+// is called.
 type erp struct {
 	url, secret string
 	out         *log.Logger
+	say         func(chinese, english string) string
 
 	mu     sync.Mutex
 	orders map[string]string // by webhook-id
+	calls  []string          // a line each, oldest first
 }
 
 func (e *erp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -31,8 +40,7 @@ func (e *erp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		Data struct {
 			Actor string `json:"actor"`
 			Card  struct {
-				ID    string `json:"id"`
-				State string `json:"state"`
+				ID string `json:"id"`
 			} `json:"card"`
 		} `json:"data"`
 	}
@@ -45,20 +53,35 @@ func (e *erp) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	id := r.Header.Get("webhook-id")
-	e.out.Printf("erp heard %s: card=%s actor=%q webhook-id=%s", event.Type, event.Data.Card.ID, event.Data.Actor, id)
-	if event.Data.Card.State != "processing" || (event.Type != "card.claimed" && event.Type != "card.approved") {
+	call := fmt.Sprintf("%s actor=%s card=%s webhook-id=%s", event.Type, cmp.Or(event.Data.Actor, "-"), event.Data.Card.ID, id)
+	if event.Type != "card.approved" {
+		e.record(call)
 		w.WriteHeader(http.StatusNoContent)
 		return
 	}
 	order := e.order(id)
+	e.record(call + " order=" + order)
 	select {
 	case <-time.After(orderTime):
 	case <-r.Context().Done():
 		return
 	}
-	e.out.Printf("erp made order %s: card=%s", order, event.Data.Card.ID)
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprintf(w, `{"fields": [{"name": "订单号", "value": %q}]}`, order)
+	fmt.Fprintf(w, `{"fields": [{"name": %q, "value": %q}]}`, e.say("订单号", "Order"), order)
+}
+
+func (e *erp) record(call string) {
+	e.out.Print("erp heard ", call)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.calls = append(e.calls[max(0, len(e.calls)+1-callsKept):], call)
+}
+
+// heard returns the calls about a card, or all if id is empty.
+func (e *erp) heard(id string) []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(e.calls), func(call string) bool { return !strings.Contains(call, " card="+id) })
 }
 
 func (e *erp) verified(w http.ResponseWriter, r *http.Request) ([]byte, error) {

@@ -7,7 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dibs/internal/config"
@@ -24,7 +26,8 @@ type nodes struct {
 	version string
 	log     io.Writer
 
-	changing sync.Mutex // held while nodes start or stop
+	english  atomic.Bool
+	changing sync.Mutex // held while nodes start, stop or reload
 	mu       sync.Mutex
 	running  map[string]*runningNode
 }
@@ -41,21 +44,61 @@ func (c *nodes) create(sections string) error {
 		return err
 	}
 	for _, p := range c.places {
-		path := c.folder.ConfigPath(p.Name)
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
 		// Under systemd, the three would otherwise share $STATE_DIRECTORY.
-		text = fmt.Appendf(text, "data_dir = \"data\"\n\n%s", sections)
-		if err := errors.Join(
-			os.WriteFile(path, text, 0o600),
-			os.WriteFile(filepath.Join(filepath.Dir(path), config.AdminTokenFile), []byte(Token+"\n"), 0o600),
-		); err != nil {
+		err := c.editConfig(p.Name, func(text string) string { return text + "data_dir = \"data\"\n" + languageLine(false) + sections })
+		tokenPath := filepath.Join(filepath.Dir(c.folder.ConfigPath(p.Name)), config.AdminTokenFile)
+		if err := errors.Join(err, os.WriteFile(tokenPath, []byte(Token+"\n"), 0o600)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *nodes) editConfig(name string, edit func(text string) string) error {
+	path := c.folder.ConfigPath(name)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(edit(string(text))), 0o600)
+}
+
+func languageLine(english bool) string {
+	if english {
+		return "\nlanguage = \"en\"\n"
+	}
+	return "\nlanguage = \"zh\"\n"
+}
+
+// setLanguage changes the cards' wording as an operator would: by editing each
+// file and reloading it.
+func (c *nodes) setLanguage(english bool) error {
+	if c.english.Load() == english {
+		return nil
+	}
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	for _, p := range c.places {
+		err := c.editConfig(p.Name, func(text string) string {
+			return strings.Replace(text, languageLine(!english), languageLine(english), 1)
+		})
+		if r := c.node(p.Name); r != nil && err == nil {
+			err = r.Reload()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	c.english.Store(english)
+	return nil
+}
+
+// say picks the text in the cards' language.
+func (c *nodes) say(chinese, english string) string {
+	if c.english.Load() {
+		return english
+	}
+	return chinese
 }
 
 func (c *nodes) node(name string) *runningNode {

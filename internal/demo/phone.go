@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,43 +18,13 @@ import (
 // arrivalWait lets a script press a card that it has only just asked for.
 const arrivalWait = 5 * time.Second
 
-// phoneRoutes lets curl do what people do on their phones. Requests are forms
-// and answers are plain text.
-//
-//	POST /sim/press    user, and optionally card, button, and select=QUESTION:OPTION
-//	GET  /sim/card     user, and optionally card
-//	POST /sim/foreign  optionally to, title and task_id
-//
-// With no card it is the user's newest from the app, and with no button the first.
-func (c *company) phoneRoutes() http.Handler {
-	mux := http.NewServeMux()
-	for pattern, do := range map[string]func(*http.Request) (string, error){
-		"POST /sim/press":   c.press,
-		"GET /sim/card":     c.look,
-		"POST /sim/foreign": c.sendForeign,
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
-			text, err := do(r)
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-				return
-			}
-			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-			w.Header().Set("X-Content-Type-Options", "nosniff")
-			fmt.Fprintln(w, strings.TrimSpace(text))
-		})
-	}
-	return http.NewCrossOriginProtection().Handler(mux)
-}
-
 // copyOf waits for a person's copy of a card, from the app or in the group.
 func (c *company) copyOf(ctx context.Context, id, user string) (board *wecomsim.Board, found wecomsim.Card, err error) {
 	if _, ok := c.sim.User(user); !ok {
 		return nil, found, fmt.Errorf("there is no user %q; try user=zhangsan, or u0001 to u%04d", user, staffSize)
 	}
 	arrived := poll(ctx, arrivalWait, func() bool {
-		for _, board = range []*wecomsim.Board{&c.app.Board, &c.bot.Board} {
+		for _, board = range c.boards() {
 			// The task_id of each of a card's sends starts with the card's id.
 			for _, found = range slices.Backward(board.Inbox(user)) {
 				if strings.HasPrefix(found.TaskID, id) {
@@ -70,9 +41,50 @@ func (c *company) copyOf(ctx context.Context, id, user string) (board *wecomsim.
 }
 
 func (c *company) look(r *http.Request) (string, error) {
-	_, card, err := c.copyOf(r.Context(), r.FormValue("card"), r.FormValue("user"))
-	return card.Text(), err
+	return readUntil(r, func(want string) (string, bool, error) {
+		_, card, err := c.copyOf(r.Context(), r.FormValue("card"), r.FormValue("user"))
+		return card.Text(), strings.Contains(card.Text(), want), err
+	})
 }
+
+// copies lists each face of a card with the number of phones that show it.
+func (c *company) copies(r *http.Request) (string, error) {
+	id := r.FormValue("card")
+	if id == "" {
+		return "", errors.New("say which card, as in card=dibs_01J")
+	}
+	return readUntil(r, func(want string) (string, bool, error) {
+		counts := c.faces(id)
+		if len(counts) == 0 {
+			return "no phone has this card", false, nil
+		}
+		var text strings.Builder
+		all := true
+		for _, face := range slices.Sorted(maps.Keys(counts)) {
+			fmt.Fprintf(&text, "== phones: %d\n%s\n", counts[face], face)
+			all = all && strings.Contains(face, want)
+		}
+		return text.String(), all, nil
+	})
+}
+
+// faces counts the copies of all of a card's sends by their text.
+func (c *company) faces(id string) map[string]int {
+	counts := map[string]int{}
+	for _, board := range c.boards() {
+		for _, task := range board.TaskIDs() {
+			if !strings.HasPrefix(task, id) {
+				continue
+			}
+			for _, card := range board.Copies(task) {
+				counts[card.Text()]++
+			}
+		}
+	}
+	return counts
+}
+
+func (c *company) boards() []*wecomsim.Board { return []*wecomsim.Board{&c.app.Board, &c.bot.Board} }
 
 func (c *company) press(r *http.Request) (string, error) {
 	user := r.FormValue("user")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -63,17 +62,14 @@ func (d *demo) race(ctx context.Context, kind playground.Kind, before func() err
 	if err != nil {
 		return err
 	}
-	var sent wecomsim.Card
-	if !poll(ctx, deliveryWait, func() (ok bool) { sent, ok = board.Copy(id, d.crowd[0]); return ok }) || !sent.Pressable() {
+	arrival, cancel := context.WithTimeout(ctx, deliveryWait)
+	defer cancel()
+	if !board.Await(arrival, id, d.crowd[0]) {
 		return errors.New("no card to press reached the phones")
 	}
-	presses, err := board.PrepareAll(id, d.crowd, sent.Keys()[0])
+	presses, err := board.PrepareCrowd(id, d.crowd)
 	if err != nil {
 		return err
-	}
-	rand.Shuffle(len(presses), func(i, j int) { presses[i], presses[j] = presses[j], presses[i] })
-	for i := range presses {
-		presses[i] = presses[i].Once() // WeCom's repeats would hide a late answer
 	}
 	if before != nil {
 		if err := before(); err != nil {
@@ -96,7 +92,7 @@ func (d *demo) race(ctx context.Context, kind playground.Kind, before func() err
 		replies[len(replies)/2].Took.Milliseconds(), replies[len(replies)-1].Took.Milliseconds(), wecomPatience.Milliseconds())
 
 	var right int
-	if !poll(ctx, deliveryWait, func() bool { right = copiesNaming(board, id, name); return right == len(d.crowd) }) {
+	if !poll(ctx, deliveryWait, func() bool { right = board.Showing(id, name); return right == len(d.crowd) }) {
 		return fmt.Errorf("a promise was broken: only %d of %d copies name the winner", right, len(d.crowd))
 	}
 	d.out.Printf("   phones   all %d copies name %s", right, name)
@@ -120,13 +116,4 @@ func judge(replies []wecomsim.Reply, winner, name string, group bool) error {
 		}
 	}
 	return nil
-}
-
-func copiesNaming(board *wecomsim.Board, id, name string) (n int) {
-	for _, card := range board.Copies(id) {
-		if strings.Contains(card.Text(), name) {
-			n++
-		}
-	}
-	return n
 }

@@ -1,12 +1,10 @@
 package demo
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -17,20 +15,17 @@ import (
 
 // sendSample asks the API for a card of one kind, and returns its id.
 func (d *demo) sendSample(ctx context.Context, r playground.Request) (string, error) {
-	say := func(chinese, english string) string {
-		if r.English {
-			return english
-		}
-		return chinese
+	if err := d.nodes.setLanguage(r.English); err != nil {
+		return "", err
 	}
-	var created view.Card
-	if r.Kind == playground.Alert {
-		return "", d.call(ctx, http.MethodPost, "/v1/alerts/prod", sampleAlert(say), &struct{}{})
+	if r.Kind == playground.Alert || r.Kind == playground.Resolved {
+		return d.sendAlert(ctx, r.Kind == playground.Alert)
 	}
-	body, err := json.Marshal(sampleCard(r, say))
+	body, err := json.Marshal(sampleCard(r, d.nodes.say))
 	if err != nil {
 		return "", err
 	}
+	var created view.Card
 	err = d.call(ctx, http.MethodPost, "/v1/cards", body, &created)
 	return created.ID, err
 }
@@ -43,13 +38,14 @@ func sampleCard(r playground.Request, say func(chinese, english string) string) 
 	switch r.Kind {
 	case playground.Hold:
 		c.Rule, c.Hold = card.RuleClaim, true
-		c.Title, c.Text = say("机房巡检", "Server room round"), say("接单后可以完成，也可以放回。", "Claim it, then finish it or put it back.")
+		c.Title, c.Text = say("机房巡检", "Server room round"), say("检查 B2 机房的温度和 UPS。", "Check the cooling and the UPS in B2.")
+		c.Select = &view.Question{Title: say("到场时间", "ETA"), Options: options(say("15 分钟内", "15 minutes"), say("1 小时内", "1 hour"), say("今天", "Today"))}
 	case playground.Approval:
 		c.Rule, c.Need, c.Backend = card.RuleApprove, "2", "erp"
 		c.Title, c.Text = say("采购申请：显示器 4 台", "Purchase: four monitors"), say("两人同意后，ERP 自动下单。", "Once two approve, the ERP places the order.")
-		c.Fields = []view.Field{{Name: say("金额", "Amount"), Value: "¥6,400"}}
+		c.Fields = []view.Field{{Name: say("金额", "Total"), Value: "¥6,400"}}
 	case playground.Vote:
-		c.Rule, c.Title = card.RulePoll, say("周五聚餐吃什么？", "Where shall we eat on Friday?")
+		c.Rule, c.Title = card.RulePoll, say("周五聚餐吃什么？", "Friday's dinner")
 		c.Options = options(say("火锅", "Hotpot"), say("烤鸭", "Roast duck"), say("粤菜", "Cantonese"))
 	case playground.Form:
 		c.Rule, c.Title = card.RulePoll, say("值班登记", "On-call sign-up")
@@ -61,61 +57,62 @@ func sampleCard(r playground.Request, say func(chinese, english string) string) 
 		c.Rule = card.RulePoll
 		c.Title, c.Text = say("周四消防演练", "Fire drill on Thursday"), say("下午三点在一楼广场集合。", "Meet in the square at 3 pm.")
 	case playground.Notice:
-		c.Rule = card.RuleNotice
-		c.Title, c.Text = say("发布完成", "Release finished"), say("订单服务 2.4 已全部上线。", "Orders 2.4 is live everywhere.")
+		c.Rule, c.TemplateCard = card.RuleNotice, json.RawMessage(say(noticeChinese, noticeEnglish))
+	case playground.News:
+		c.Rule, c.TemplateCard = card.RuleNotice, json.RawMessage(say(newsChinese, newsEnglish))
+	case playground.GroupClaim:
+		c.App, c.Bot, c.To, c.Rule = "", "oncall", view.Audience{Chat: chatID}, card.RuleClaim
+		c.Title, c.Text = say("今晚谁替班？", "Who can cover tonight?"), say("20:00 至次日 08:00，调休一天。", "8 pm to 8 am, for a day off.")
 	default:
 		c.Rule = card.RuleClaim
 		c.Title, c.Text = say("工单 4711", "Ticket 4711"), say("三楼打印机故障", "The third-floor printer is jammed")
-		c.Fields = []view.Field{{Name: say("客户", "Customer"), Value: say("华东分部", "East China branch")}}
-	}
-	if r.Kind == playground.GroupClaim {
-		c.App, c.Bot, c.To = "", "oncall", view.Audience{Chat: chatID}
+		c.Fields = []view.Field{{Name: say("客户", "Site"), Value: say("华东分部", "East China branch")}}
 	}
 	return c
 }
 
-// sampleAlert is what Alertmanager would post. Each is of a group of its own,
-// so that it makes a new card.
-func sampleAlert(say func(chinese, english string) string) []byte {
-	const labels = `{"alertname": "DiskFull", "severity": "critical", "instance": "db-1:9100"}`
-	return fmt.Appendf(nil, `{"version": "4", "status": "firing", "receiver": "oncall", "groupKey": %[1]q,
-		"groupLabels": {"alertname": "DiskFull"}, "commonLabels": %[2]s, "commonAnnotations": {"summary": %[3]q},
-		"alerts": [{"status": "firing", "fingerprint": %[1]q, "labels": %[2]s, "annotations": {"summary": %[3]q}, "startsAt": %[4]q}]}`,
-		rand.Text(), labels, say("数据库磁盘已用 95%", "The database's disk is 95% full"), time.Now().Format(time.RFC3339))
-}
+// Cards in WeCom's own JSON, for the parts that the simple fields do not reach.
+const (
+	noticeChinese = `{"card_type": "text_notice", "source": {"desc": "发布平台", "desc_color": 3},
+		"action_menu": {"desc": "这条通知有用吗？", "action_list": [{"text": "有用", "key": "useful"}, {"text": "不再关注", "key": "unfollow"}]},
+		"main_title": {"title": "订单服务 2.4 已上线"}, "emphasis_content": {"title": "12 / 12", "desc": "实例健康"},
+		"horizontal_content_list": [{"keyname": "耗时", "value": "6 分钟"}],
+		"jump_list": [{"type": 1, "title": "发布说明", "url": "https://ci.example.com/2.4/notes"}],
+		"card_action": {"type": 1, "url": "https://ci.example.com/2.4"}}`
+	noticeEnglish = `{"card_type": "text_notice", "source": {"desc": "Releases", "desc_color": 3},
+		"action_menu": {"desc": "Was this useful?", "action_list": [{"text": "Useful", "key": "useful"}, {"text": "Unfollow", "key": "unfollow"}]},
+		"main_title": {"title": "Orders 2.4 is live"}, "emphasis_content": {"title": "12 / 12", "desc": "instances healthy"},
+		"horizontal_content_list": [{"keyname": "Took", "value": "6 minutes"}],
+		"jump_list": [{"type": 1, "title": "Release notes", "url": "https://ci.example.com/2.4/notes"}],
+		"card_action": {"type": 1, "url": "https://ci.example.com/2.4"}}`
+	newsChinese = `{"card_type": "news_notice", "source": {"desc": "行政部"}, "main_title": {"title": "新办公区下周一启用"},
+		"card_image": {"url": "https://intranet.example.com/office.png", "aspect_ratio": 2.2},
+		"vertical_content_list": [{"title": "搬迁安排", "desc": "周五下班前把物品装箱，贴好工位号。"}],
+		"card_action": {"type": 1, "url": "https://intranet.example.com/move"}}`
+	newsEnglish = `{"card_type": "news_notice", "source": {"desc": "Facilities"}, "main_title": {"title": "The new office opens on Monday"},
+		"card_image": {"url": "https://intranet.example.com/office.png", "aspect_ratio": 2.2},
+		"vertical_content_list": [{"title": "The move", "desc": "Box your things by Friday, and label them with your desk."}],
+		"card_action": {"type": 1, "url": "https://intranet.example.com/move"}}`
+)
 
-// winner is the one winner that the cluster has stored for a card.
-func (d *demo) winner(ctx context.Context, id string) (string, error) {
-	var c view.Card
-	if err := d.call(ctx, http.MethodGet, "/v1/cards/"+id, nil, &c); err != nil {
-		return "", err
+// sendAlert posts what Alertmanager would when the sample alert fires anew, or
+// is resolved.
+func (d *demo) sendAlert(ctx context.Context, firing bool) (string, error) {
+	status := "resolved"
+	if firing {
+		status = "firing"
+		d.alertStart.Store(new(time.Now()))
 	}
-	if len(c.Winners) != 1 {
-		return "", fmt.Errorf("a promise was broken: the card has %d winners", len(c.Winners))
+	start := d.alertStart.Load()
+	if start == nil {
+		return "", errors.New(d.nodes.say("还没有告警，请先发一条", "no alert has fired yet; send one first"))
 	}
-	return c.Winners[0], nil
-}
-
-func (d *demo) call(ctx context.Context, method, path string, body []byte, out any) error {
-	base, err := d.nodes.apiURL()
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+Token)
-	response, err := d.client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	answer := json.NewDecoder(io.LimitReader(response.Body, 1<<20))
-	if response.StatusCode/100 == 2 {
-		return answer.Decode(out)
-	}
-	var problem struct{ Detail string }
-	_ = answer.Decode(&problem) // the status alone says enough
-	return fmt.Errorf("%s: %s", response.Status, problem.Detail)
+	body := fmt.Appendf(nil, `{"version": "4", "status": %[1]q, "receiver": "oncall", "groupKey": "playground",
+		"groupLabels": {"alertname": "DiskFull"},
+		"alerts": [{"status": %[1]q, "startsAt": %[2]q, "annotations": {"summary": %[3]q},
+			"labels": {"alertname": "DiskFull", "severity": "critical", "instance": "db-1:9100"}}]}`,
+		status, start.Format(time.RFC3339Nano), d.nodes.say("数据库磁盘已用 95%", "The database's disk is 95% full"))
+	var receipt view.AlertReceipt
+	err := d.call(ctx, http.MethodPost, "/v1/alerts/prod", body, &receipt)
+	return receipt.CardID, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -197,6 +198,28 @@ func (b *Board) Copies(taskID string) map[string]Card {
 		copies[b.sim.users[p].ID] = card
 	}
 	return copies
+}
+
+// Showing returns how many copies of a card hold a text.
+func (b *Board) Showing(taskID, text string) (n int) {
+	for _, card := range b.Copies(taskID) {
+		if strings.Contains(card.Text(), text) {
+			n++
+		}
+	}
+	return n
+}
+
+// Await reports whether a card reached a person before ctx ended.
+func (b *Board) Await(ctx context.Context, taskID, user string) bool {
+	for {
+		if _, ok := b.Copy(taskID, user); ok {
+			return true
+		}
+		if !b.sim.sleep(ctx, 20*time.Millisecond) {
+			return false
+		}
+	}
 }
 
 // Inbox returns a person's copy of every card that reached them, oldest first.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -119,6 +120,21 @@ func (b *Board) PrepareAll(taskID string, users []string, key string, selections
 		}
 	}
 	return presses, nil
+}
+
+// PrepareCrowd has each of the users press the card's first button, in a random
+// order and without WeCom's repeats, which would hide a late answer.
+func (b *Board) PrepareCrowd(taskID string, users []string) ([]Press, error) {
+	card, _ := b.Copy(taskID, users[0])
+	if !card.Pressable() {
+		return nil, fmt.Errorf("%s has nothing to press on %s", users[0], taskID)
+	}
+	presses, err := b.PrepareAll(taskID, users, card.Keys()[0])
+	rand.Shuffle(len(presses), func(i, j int) { presses[i], presses[j] = presses[j], presses[i] })
+	for i := range presses {
+		presses[i].once = true
+	}
+	return presses, err
 }
 
 // Press prepares a press and delivers it. The error is Prepare's, or else the

@@ -24,9 +24,16 @@ const (
 	Form       Kind = "form"
 	Received   Kind = "received"
 	Notice     Kind = "notice"
+	News       Kind = "news"
 	Alert      Kind = "alert"
-	GroupClaim Kind = "group" // a claim in Config.Chat, through the bot
+	Resolved   Kind = "resolved" // the end of the last Alert
+	GroupClaim Kind = "group"    // a claim in Config.Chat, through the bot
 )
+
+// Kinds returns every kind, in the order of the page's buttons.
+func Kinds() []Kind {
+	return []Kind{Claim, Hold, Approval, Vote, Form, Received, Notice, News, Alert, Resolved, GroupClaim}
+}
 
 // Request asks for one card.
 type Request struct {
@@ -47,10 +54,10 @@ type Node struct {
 // called concurrently, and the visitor reads their errors.
 type Hooks struct {
 	// Send asks the product for a card, and returns the task_id under which it
-	// will arrive. Only Claim and GroupClaim need return one.
+	// will arrive.
 	Send func(ctx context.Context, request Request) (taskID string, err error)
 	// Nodes is called a few times a second, and must not block.
-	Nodes      func(ctx context.Context) []Node
+	Nodes      func() []Node
 	StopLeader func(ctx context.Context) error
 	// StartNodes starts every node that is stopped.
 	StartNodes func(ctx context.Context) error

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"dibs/internal/wecomsim"
@@ -17,6 +18,7 @@ import (
 const (
 	maxBody       = 16 << 10
 	actionTimeout = 30 * time.Second
+	arrivalWait   = 6 * time.Second
 	shownMessages = 20
 	policy        = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -92,6 +94,7 @@ func respond(w http.ResponseWriter, status int, body any) {
 }
 
 type state struct {
+	Kinds        []Kind  `json:"kinds"`
 	Nodes        []Node  `json:"nodes"`
 	Phones       []phone `json:"phones"`
 	Crowd        int     `json:"crowd"`
@@ -99,20 +102,38 @@ type state struct {
 	ConsoleURL   string  `json:"consoleURL"`
 }
 
+// A phone is what one person sees, from the app and in the group.
 type phone struct {
-	ID    string             `json:"id"`
-	Name  string             `json:"name"`
-	Cards []wecomsim.Card    `json:"cards"`
-	Chat  []wecomsim.Message `json:"chat"`
+	ID   string    `json:"id"`
+	Name string    `json:"name"`
+	App  []message `json:"app"`
+	Chat []message `json:"chat"`
 }
 
-func (p *page) state(w http.ResponseWriter, r *http.Request) {
-	now := state{Nodes: p.Hooks.Nodes(r.Context()), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(), ConsoleURL: p.ConsoleURL}
+type message struct {
+	// ID lets the page redraw only what has changed.
+	ID string `json:"id"`
+	wecomsim.Message
+}
+
+func (p *page) state(w http.ResponseWriter, _ *http.Request) {
+	now := state{Kinds: Kinds(), Nodes: p.Hooks.Nodes(), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(), ConsoleURL: p.ConsoleURL}
 	for _, id := range p.Phones {
-		chat := p.Bot.Messages(p.Chat, id)
-		now.Phones = append(now.Phones, phone{id, p.name(id), p.App.Latest(id, shownMessages), chat[max(0, len(chat)-shownMessages):]})
+		now.Phones = append(now.Phones, p.phone(id))
 	}
 	respond(w, http.StatusOK, now)
+}
+
+func (p *page) phone(id string) phone {
+	shown := phone{ID: id, Name: p.name(id), App: []message{}, Chat: []message{}}
+	for _, card := range p.App.Latest(id, shownMessages) {
+		shown.App = append(shown.App, message{card.TaskID, wecomsim.Message{Card: &card}})
+	}
+	chat := p.Bot.Messages(p.Chat, id)
+	for i := max(0, len(chat)-shownMessages); i < len(chat); i++ {
+		shown.Chat = append(shown.Chat, message{strconv.Itoa(i), chat[i]})
+	}
+	return shown
 }
 
 func (p *page) name(id string) string {
@@ -132,12 +153,27 @@ type sendRequest struct {
 	English bool `json:"english"`
 }
 
-func (p *page) send(ctx context.Context, in sendRequest) (none, error) {
-	if !slices.Contains([]Kind{Claim, Hold, Approval, Vote, Form, Received, Notice, Alert, GroupClaim}, in.Kind) {
-		return none{}, fmt.Errorf("there is no kind of card %q", in.Kind)
+type sendResult struct {
+	TaskID string `json:"taskID"`
+	// Arrived is false for a card that is still in the queue.
+	Arrived bool `json:"arrived"`
+}
+
+func (p *page) send(ctx context.Context, in sendRequest) (sendResult, error) {
+	if !slices.Contains(Kinds(), in.Kind) {
+		return sendResult{}, fmt.Errorf("there is no kind of card %q, only %q", in.Kind, Kinds())
 	}
-	_, err := p.Hooks.Send(ctx, Request{in.Kind, p.Phones, in.English})
-	return none{}, err
+	return p.sendAndAwait(ctx, Request{in.Kind, p.Phones, in.English})
+}
+
+func (p *page) sendAndAwait(ctx context.Context, request Request) (sendResult, error) {
+	taskID, err := p.Hooks.Send(ctx, request)
+	if err != nil {
+		return sendResult{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, arrivalWait)
+	defer cancel()
+	return sendResult{taskID, p.board(request.Kind == GroupClaim).Await(ctx, taskID, request.Users[0])}, nil
 }
 
 type pressRequest struct {

@@ -3,11 +3,8 @@ package playground
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"dibs/internal/wecomsim"
 )
@@ -15,15 +12,22 @@ import (
 type raceRequest struct {
 	Group   bool `json:"group"`
 	English bool `json:"english"`
+	// StopLeader stops the leader in the instant before the presses.
+	StopLeader bool `json:"stopLeader"`
 }
 
 type raceResult struct {
-	Presses int `json:"presses"`
-	// Millis holds the time of each answered press, in ascending order.
-	Millis []float64 `json:"millis"`
+	Presses []racer `json:"presses"` // in the order of the crowd
 	// Winners are all the people whom an answer shows as having the card. It is
 	// read off the phones, so a second winner would appear here.
 	Winners []string `json:"winners"`
+	// Showing counts the phones that name the first winner as the race ends.
+	Showing int `json:"showing"`
+}
+
+type racer struct {
+	Name string `json:"name"`
+	pressResult
 }
 
 // race sends a claim to the crowd, and has all of them press it at once.
@@ -38,34 +42,33 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 	if in.Group {
 		kind = GroupClaim
 	}
-	taskID, err := p.Hooks.Send(ctx, Request{kind, p.Crowd, in.English})
+	sent, err := p.sendAndAwait(ctx, Request{kind, p.Crowd, in.English})
 	if err != nil {
 		return raceResult{}, err
 	}
-	card, err := awaitCard(ctx, board, taskID, p.Crowd[0])
+	if !sent.Arrived {
+		return raceResult{}, errors.New("the card is still queued, as WeCom allows 30 a minute; try again shortly")
+	}
+	card, _ := board.Copy(sent.TaskID, p.Crowd[0])
+	presses, err := board.PrepareCrowd(sent.TaskID, p.Crowd)
+	if err == nil && in.StopLeader {
+		err = p.Hooks.StopLeader(ctx)
+	}
 	if err != nil {
 		return raceResult{}, err
-	}
-	presses, err := board.PrepareAll(taskID, p.Crowd, card.Keys()[0])
-	if err != nil {
-		return raceResult{}, err
-	}
-	rand.Shuffle(len(presses), func(i, j int) { presses[i], presses[j] = presses[j], presses[i] })
-	for i := range presses {
-		presses[i] = presses[i].Once()
 	}
 
-	result := raceResult{Presses: len(presses), Millis: []float64{}}
+	result := raceResult{Presses: make([]racer, len(presses))}
 	var texts []string
 	for _, reply := range wecomsim.Race(ctx, presses) {
-		if r := resultOf(reply); r.Outcome == "answered" {
-			result.Millis = append(result.Millis, r.Millis)
-			texts = append(texts, reply.Text())
-		}
+		result.Presses[slices.Index(p.Crowd, reply.User)] = racer{p.name(reply.User), resultOf(reply)}
+		texts = append(texts, reply.Text())
 	}
-	slices.Sort(result.Millis)
 	slices.Sort(texts)
 	result.Winners = p.named(strings.Join(slices.Compact(texts), "\n"), card.Text())
+	if len(result.Winners) > 0 {
+		result.Showing = board.Showing(sent.TaskID, result.Winners[0])
+	}
 	return result, nil
 }
 
@@ -90,19 +93,4 @@ func mentions(text, label string) bool {
 	return slices.ContainsFunc(strings.Split(text, label)[1:], func(rest string) bool {
 		return rest == "" || rest[0] < '0' || rest[0] > '9'
 	})
-}
-
-func awaitCard(ctx context.Context, board *wecomsim.Board, taskID, user string) (wecomsim.Card, error) {
-	ticker := time.NewTicker(20 * time.Millisecond)
-	defer ticker.Stop()
-	for {
-		if card, ok := board.Copy(taskID, user); ok && card.Pressable() {
-			return card, nil
-		}
-		select {
-		case <-ctx.Done():
-			return wecomsim.Card{}, fmt.Errorf("the card has not arrived, and may be waiting out a rate limit: %w", ctx.Err())
-		case <-ticker.C:
-		}
-	}
 }

@@ -1,0 +1,48 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+
+	"dibs/internal/view"
+)
+
+// winner is the one winner that the cluster has stored for a card.
+func (d *demo) winner(ctx context.Context, id string) (string, error) {
+	var c view.Card
+	if err := d.call(ctx, http.MethodGet, "/v1/cards/"+id, nil, &c); err != nil {
+		return "", err
+	}
+	if len(c.Winners) != 1 {
+		return "", fmt.Errorf("a promise was broken: the card has %d winners", len(c.Winners))
+	}
+	return c.Winners[0], nil
+}
+
+func (d *demo) call(ctx context.Context, method, path string, body []byte, out any) error {
+	base, err := d.nodes.apiURL()
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+Token)
+	response, err := d.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	answer := json.NewDecoder(io.LimitReader(response.Body, 1<<20))
+	if response.StatusCode/100 == 2 {
+		return answer.Decode(out)
+	}
+	var problem struct{ Detail string }
+	_ = answer.Decode(&problem) // the status alone says enough
+	return fmt.Errorf("%s: %s", response.Status, problem.Detail)
+}
