@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 
+	"dibs/internal/card"
 	"dibs/internal/view"
 )
 
@@ -21,6 +22,16 @@ func (d *demo) winner(ctx context.Context, id string) (string, error) {
 		return "", fmt.Errorf("a promise was broken: the card has %d winners", len(c.Winners))
 	}
 	return c.Winners[0], nil
+}
+
+// awaitNewest gives the card that was last asked for time to leave the queue,
+// so that a script which goes straight on does not press the one before it.
+func (d *demo) awaitNewest(ctx context.Context) {
+	poll(ctx, arrivalWait, func() bool {
+		var newest view.Page[view.Detail]
+		err := d.call(ctx, http.MethodGet, "/v1/cards?limit=1", nil, &newest)
+		return err != nil || len(newest.Items) == 0 || newest.Items[0].Delivery.State != card.Queued
+	})
 }
 
 func (d *demo) call(ctx context.Context, method, path string, body []byte, out any) error {

@@ -2,7 +2,6 @@ package demo
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,75 +13,112 @@ import (
 	"time"
 
 	"dibs/internal/wecomsim"
+	"dibs/internal/wecomsim/playground"
 )
 
-func post(t *testing.T, url, body string) string {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
-	request.Header.Set("Authorization", "Bearer "+Token)
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded") // as curl -d does
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode/100 != 2 {
-		t.Fatalf("%s %s: %s %s %v", url, body, response.Status, text, err)
-	}
-	return strings.TrimSpace(string(text))
+// visitor calls a running demo as curl would.
+type visitor struct {
+	t         *testing.T
+	api, page string
 }
 
-func TestRun_RacesThenServesVisitors(t *testing.T) {
+func startDemo(t *testing.T) (v visitor, narration string) {
 	port, err := choosePort(0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	api, page := "http://"+address(port), "http://"+address(port+playgroundOffset)
-	out, narration := io.Pipe()
-	ctx, cancel := context.WithCancel(context.Background())
+	out, in := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		done <- Run(ctx, Options{Port: port, Out: narration})
-		narration.Close()
+		done <- Run(t.Context(), Options{Port: port, Out: in})
+		in.Close()
 	}()
-	defer func() {
-		cancel()
+	t.Cleanup(func() {
 		if err := <-done; err != nil {
 			t.Error(err)
 		}
-	}()
+	})
 	var said strings.Builder
 	for lines := bufio.NewScanner(out); lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C"); {
 		fmt.Fprintln(&said, lines.Text())
 	}
 	go func() { _, _ = io.Copy(io.Discard, out) }()
-	if strings.Count(said.String(), "all 500 copies name") != 3 || !strings.Contains(said.String(), page) {
-		t.Fatalf("the demo said:\n%s", &said)
+	return visitor{t, "http://" + address(port), "http://" + address(port+playgroundOffset)}, said.String()
+}
+
+func (v visitor) call(method, url, body string) (status int, text string) {
+	v.t.Helper()
+	request, err := http.NewRequestWithContext(v.t.Context(), method, url, strings.NewReader(body))
+	if err != nil {
+		v.t.Fatal(err)
 	}
-	press := func(form, want string) {
-		t.Helper()
-		if got := post(t, page+"/sim/press", form); !strings.Contains(got, want) {
-			t.Errorf("%s: no %s in\n%s", form, want, got)
+	request.Header.Set("Authorization", "Bearer "+Token)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded") // as curl -d does
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		v.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil {
+		v.t.Fatal(err)
+	}
+	return response.StatusCode, strings.TrimSpace(string(answer))
+}
+
+// expect makes a request such as "GET /sim/erp" of the playground's port.
+func (v visitor) expect(request, body string, status int, want string) string {
+	v.t.Helper()
+	method, path, _ := strings.Cut(request, " ")
+	got, text := v.call(method, v.page+path, body)
+	if got != status || !strings.Contains(text, want) {
+		v.t.Errorf("%s %s: got %d, want %d and %q in\n%s", request, body, got, status, want, text)
+	}
+	return text
+}
+
+func (v visitor) create(body string) (id string) {
+	v.t.Helper()
+	var card struct{ ID string }
+	status, text := v.call(http.MethodPost, v.api+"/v1/cards", body)
+	if err := json.Unmarshal([]byte(text), &card); err != nil || status != http.StatusCreated {
+		v.t.Fatalf("%s: %d %s", body, status, text)
+	}
+	return card.ID
+}
+
+func TestRun_RacesThenServesVisitors(t *testing.T) {
+	const ok, refused = http.StatusOK, http.StatusUnprocessableEntity
+	v, said := startDemo(t)
+	if strings.Count(said, "all 500 copies name") != 3 || !strings.Contains(said, v.page) {
+		t.Fatalf("the demo said:\n%s", said)
+	}
+
+	id := v.create(`{"app": "ops", "rule": "claim", "hold": true, "backend": "erp", "title": "工单", "to": {"users": ["zhangsan", "lisi"]}}`)
+	v.expect("POST /sim/press", "user=lisi", ok, wonText)
+	v.expect("GET /sim/card?user=zhangsan&until=李四", "", ok, "工单")
+	v.expect("POST /sim/press", "user=lisi&button=done&card="+id, ok, "已完成")
+	v.expect("GET /sim/erp?until=card.done&card="+id, "", ok, "card.claimed actor=lisi")
+	v.expect("GET /sim/copies?until=已完成&card="+id, "", ok, "== phones: ")
+
+	foreign := v.expect("POST /sim/foreign", "", ok, "legacy_")
+	v.expect("POST /sim/press", "user=wangwu&card="+foreign, ok, wonText)
+
+	v.expect("POST /sim/press", "user=nobody", refused, "try user=zhangsan")
+	v.expect("POST /sim/press", "user=%zz", refused, "escape")
+	v.expect("POST /sim/press", "user=lisi&card="+id, refused, "nothing on this copy can be pressed")
+	v.expect("GET /sim/copies", "", refused, "say which card")
+	v.expect("POST /api/send", `{"kind": "resolved"}`, refused, "还没有告警")
+	v.expect("POST /api/send", `{"kind": "poem"}`, refused, "no kind of card")
+
+	v.expect("POST /sim/kill-leader", "", ok, "killed n")
+	v.expect("POST /sim/start-nodes", "", ok, "running")
+	for _, english := range []bool{false, true} {
+		for _, kind := range playground.Kinds() {
+			v.expect("POST /api/send", fmt.Sprintf(`{"kind": %q, "english": %v}`, kind, english), ok, `"arrived":true`)
 		}
 	}
-
-	var card struct{ ID string }
-	created := post(t, api+"/v1/cards", `{"app": "ops", "rule": "claim", "hold": true, "title": "工单", "to": {"users": ["zhangsan", "lisi"]}}`)
-	if err := json.Unmarshal([]byte(created), &card); err != nil {
-		t.Fatal(err)
-	}
-	press("user=lisi&card="+card.ID, wonText)
-	press("user=lisi&button=done&card="+card.ID, "已完成")
-
-	press("user=wangwu&card="+post(t, page+"/sim/foreign", ""), wonText)
-
-	for _, kind := range []string{"hold", "approval", "vote", "form", "received", "notice", "alert"} {
-		post(t, page+"/api/send", fmt.Sprintf(`{"kind": %q}`, kind))
-	}
+	v.expect("GET /sim/card?user=lisi&until=Resolved", "", ok, "DiskFull")
 }
 
 func TestRun_BusyPort(t *testing.T) {

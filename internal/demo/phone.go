@@ -19,12 +19,15 @@ import (
 const arrivalWait = 5 * time.Second
 
 // copyOf waits for a person's copy of a card, from the app or in the group.
-func (c *company) copyOf(ctx context.Context, id, user string) (board *wecomsim.Board, found wecomsim.Card, err error) {
-	if _, ok := c.sim.User(user); !ok {
+func (d *demo) copyOf(ctx context.Context, id, user string) (board *wecomsim.Board, found wecomsim.Card, err error) {
+	if _, ok := d.sim.User(user); !ok {
 		return nil, found, fmt.Errorf("there is no user %q; try user=zhangsan, or u0001 to u%04d", user, staffSize)
 	}
+	if id == "" {
+		d.awaitNewest(ctx)
+	}
 	arrived := poll(ctx, arrivalWait, func() bool {
-		for _, board = range c.boards() {
+		for _, board = range d.boards() {
 			// The task_id of each of a card's sends starts with the card's id.
 			for _, found = range slices.Backward(board.Inbox(user)) {
 				if strings.HasPrefix(found.TaskID, id) {
@@ -40,9 +43,9 @@ func (c *company) copyOf(ctx context.Context, id, user string) (board *wecomsim.
 	return board, found, nil
 }
 
-func (c *company) look(r *http.Request) (string, error) {
+func (d *demo) look(r *http.Request) (string, error) {
 	return readUntil(r, func(want string) (string, bool, error) {
-		_, card, err := c.copyOf(r.Context(), r.FormValue("card"), r.FormValue("user"))
+		_, card, err := d.copyOf(r.Context(), r.FormValue("card"), r.FormValue("user"))
 		return card.Text(), strings.Contains(card.Text(), want), err
 	})
 }
@@ -86,7 +89,7 @@ func (c *company) faces(id string) map[string]int {
 
 func (c *company) boards() []*wecomsim.Board { return []*wecomsim.Board{&c.app.Board, &c.bot.Board} }
 
-func (c *company) press(r *http.Request) (string, error) {
+func (d *demo) press(r *http.Request) (string, error) {
 	user := r.FormValue("user")
 	var board *wecomsim.Board
 	var card wecomsim.Card
@@ -94,7 +97,7 @@ func (c *company) press(r *http.Request) (string, error) {
 	var err error
 	// The button may be one that a redraw is about to bring.
 	poll(r.Context(), arrivalWait, func() bool {
-		if board, card, err = c.copyOf(r.Context(), r.FormValue("card"), user); err != nil {
+		if board, card, err = d.copyOf(r.Context(), r.FormValue("card"), user); err != nil {
 			return true
 		}
 		key, err = buttonKey(card, r.FormValue("button"))

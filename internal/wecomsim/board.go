@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -200,10 +199,11 @@ func (b *Board) Copies(taskID string) map[string]Card {
 	return copies
 }
 
-// Showing returns how many copies of a card hold a text.
-func (b *Board) Showing(taskID, text string) (n int) {
+// Showing returns how many copies of a card show a person, by name or by id.
+func (b *Board) Showing(taskID, userID string) (n int) {
+	user, _ := b.sim.User(userID)
 	for _, card := range b.Copies(taskID) {
-		if strings.Contains(card.Text(), text) {
+		if user.AppearsIn(card.Text()) {
 			n++
 		}
 	}

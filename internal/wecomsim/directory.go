@@ -25,6 +25,19 @@ type User struct {
 	Unlicensed bool
 }
 
+// AppearsIn reports whether text holds the person's name, id or encrypted id,
+// other than as the start of a longer number: "user1" is not in "user12".
+func (u User) AppearsIn(text string) bool {
+	for _, label := range []string{u.Name, u.ID, OpenID(u.ID)} {
+		for _, rest, found := strings.Cut(text, label); found && label != ""; _, rest, found = strings.Cut(rest, label) {
+			if rest == "" || rest[0] < '0' || rest[0] > '9' {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Crowd returns n people with the ids u0001, u0002 and so on.
 func Crowd(n int) []User {
 	users := make([]User, n)

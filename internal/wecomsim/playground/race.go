@@ -21,7 +21,7 @@ type raceResult struct {
 	// Winners are all the people whom an answer shows as having the card. It is
 	// read off the phones, so a second winner would appear here.
 	Winners []string `json:"winners"`
-	// Showing counts the phones that name the first winner as the race ends.
+	// Showing counts the phones that name the winner as the race ends.
 	Showing int `json:"showing"`
 }
 
@@ -49,7 +49,6 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 	if !sent.Arrived {
 		return raceResult{}, errors.New("the card is still queued, as WeCom allows 30 a minute; try again shortly")
 	}
-	card, _ := board.Copy(sent.TaskID, p.Crowd[0])
 	presses, err := board.PrepareCrowd(sent.TaskID, p.Crowd)
 	if err == nil && in.StopLeader {
 		err = p.Hooks.StopLeader(ctx)
@@ -58,39 +57,19 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 		return raceResult{}, err
 	}
 
-	result := raceResult{Presses: make([]racer, len(presses))}
+	result := raceResult{Presses: make([]racer, len(presses)), Winners: []string{}}
 	var texts []string
 	for _, reply := range wecomsim.Race(ctx, presses) {
 		result.Presses[slices.Index(p.Crowd, reply.User)] = racer{p.name(reply.User), resultOf(reply)}
 		texts = append(texts, reply.Text())
 	}
 	slices.Sort(texts)
-	result.Winners = p.named(strings.Join(slices.Compact(texts), "\n"), card.Text())
-	if len(result.Winners) > 0 {
-		result.Showing = board.Showing(sent.TaskID, result.Winners[0])
-	}
-	return result, nil
-}
-
-// named returns the people of the crowd who appear in the answers, by name or
-// by id, but not on the card as it was sent.
-func (p *page) named(answers, sent string) []string {
-	names := []string{}
+	answers := strings.Join(slices.Compact(texts), "\n")
 	for _, id := range p.Crowd {
-		name := p.name(id)
-		if slices.ContainsFunc([]string{name, id, wecomsim.OpenID(id)}, func(label string) bool {
-			return mentions(answers, label) && !mentions(sent, label)
-		}) {
-			names = append(names, name)
+		if user, _ := p.Sim.User(id); user.AppearsIn(answers) {
+			result.Winners = append(result.Winners, user.Name)
+			result.Showing = board.Showing(sent.TaskID, id)
 		}
 	}
-	return names
-}
-
-// mentions reports whether text holds label other than as the start of a longer
-// number, so that "user1" is not found in "user12".
-func mentions(text, label string) bool {
-	return slices.ContainsFunc(strings.Split(text, label)[1:], func(rest string) bool {
-		return rest == "" || rest[0] < '0' || rest[0] > '9'
-	})
+	return result, nil
 }
