@@ -170,7 +170,7 @@ func (d *demo) start(ctx context.Context, port int) (page string, err error) {
 	mux.Handle("/sim/", d.curlRoutes())
 	mux.Handle("/", playground.New(playground.Config{
 		Sim: d.sim, App: d.app, Bot: d.bot, Chat: chatID, Phones: d.phones, Crowd: d.crowd,
-		ConsoleURL: "http://" + address(port) + "/",
+		ConsoleURL: "http://" + address(port) + "/", ConsoleToken: Token,
 		Hooks: playground.Hooks{
 			Send:       d.sendSample,
 			Nodes:      d.nodes.list,

@@ -70,12 +70,12 @@ type Config struct {
 	Bot *wecomsim.Bot
 	// Chat is the id of the bot's group, whose members include the Crowd.
 	Chat string
-	// Phones are the users whose phones are shown. Three fit best.
+	// Phones are the users whose phones are shown. The page has room for three.
 	Phones []string
 	// Crowd are the users who race, Phones among them. The winner is found by
 	// name in the answers, so no name may contain another.
 	Crowd []string
-	// ConsoleURL, if set, is linked from the page.
-	ConsoleURL string
-	Hooks      Hooks
+	// The page links to the console, and shows the token that opens it.
+	ConsoleURL, ConsoleToken string
+	Hooks                    Hooks
 }

@@ -1,6 +1,7 @@
 package playground
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/json"
@@ -100,6 +101,7 @@ type state struct {
 	Crowd        int     `json:"crowd"`
 	BotConnected bool    `json:"botConnected"`
 	ConsoleURL   string  `json:"consoleURL"`
+	ConsoleToken string  `json:"consoleToken"`
 }
 
 // A phone is what one person sees, from the app and in the group.
@@ -117,7 +119,10 @@ type message struct {
 }
 
 func (p *page) state(w http.ResponseWriter, _ *http.Request) {
-	now := state{Kinds: Kinds(), Nodes: p.Hooks.Nodes(), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(), ConsoleURL: p.ConsoleURL}
+	now := state{
+		Kinds: Kinds(), Nodes: p.Hooks.Nodes(), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(),
+		ConsoleURL: p.ConsoleURL, ConsoleToken: p.ConsoleToken,
+	}
 	for _, id := range p.Phones {
 		now.Phones = append(now.Phones, p.phone(id))
 	}
@@ -189,6 +194,9 @@ type pressResult struct {
 	Outcome string  `json:"outcome"`
 	Status  int     `json:"status,omitempty"`
 	Millis  float64 `json:"millis"`
+	// Said is the answer's line for the presser, which the redraw for everybody
+	// soon replaces on the phone.
+	Said string `json:"said,omitempty"`
 }
 
 func resultOf(reply wecomsim.Reply) pressResult {
@@ -200,6 +208,8 @@ func resultOf(reply wecomsim.Reply) pressResult {
 		result.Outcome = "unanswered"
 	case reply.Status > http.StatusOK:
 		result.Outcome, result.Status = "refused", reply.Status
+	case reply.Card != nil && reply.Card.MainTitle != nil:
+		result.Said = cmp.Or(reply.Card.ReplaceText, reply.Card.MainTitle.Desc)
 	}
 	return result
 }

@@ -17,6 +17,8 @@ type raceRequest struct {
 }
 
 type raceResult struct {
+	// Queued reports that there was no race, since the card has yet to arrive.
+	Queued  bool    `json:"queued"`
 	Presses []racer `json:"presses"` // in the order of the crowd
 	// Winners are all the people whom an answer shows as having the card. It is
 	// read off the phones, so a second winner would appear here.
@@ -26,6 +28,7 @@ type raceResult struct {
 }
 
 type racer struct {
+	User string `json:"user"`
 	Name string `json:"name"`
 	pressResult
 }
@@ -47,7 +50,7 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 		return raceResult{}, err
 	}
 	if !sent.Arrived {
-		return raceResult{}, errors.New("the card is still queued, as WeCom allows 30 a minute; try again shortly")
+		return raceResult{Queued: true}, nil
 	}
 	presses, err := board.PrepareCrowd(sent.TaskID, p.Crowd)
 	if err == nil && in.StopLeader {
@@ -60,7 +63,7 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 	result := raceResult{Presses: make([]racer, len(presses)), Winners: []string{}}
 	var texts []string
 	for _, reply := range wecomsim.Race(ctx, presses) {
-		result.Presses[slices.Index(p.Crowd, reply.User)] = racer{p.name(reply.User), resultOf(reply)}
+		result.Presses[slices.Index(p.Crowd, reply.User)] = racer{reply.User, p.name(reply.User), resultOf(reply)}
 		texts = append(texts, reply.Text())
 	}
 	slices.Sort(texts)

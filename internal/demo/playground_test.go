@@ -1,0 +1,193 @@
+//go:build system
+
+package demo
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"dibs/internal/e2e/browser"
+)
+
+var phones = []string{"zhangsan", "lisi", "wangwu"}
+
+// A tour is a visitor in front of the playground.
+type tour struct {
+	*browser.Page
+	visitor
+}
+
+// newest selects a part of the last message on a phone.
+func newest(phone, part string) string {
+	return fmt.Sprintf("#phone-%s .message:last-child %s", phone, part)
+}
+
+func (u tour) send(kind, title string) {
+	u.t.Helper()
+	u.Click(fmt.Sprintf("#send [data-kind=%s]:not([aria-busy])", kind))
+	if kind == "group" {
+		u.WaitText(newest("group", ""), title)
+	} else {
+		u.allShow(title)
+	}
+}
+
+func (u tour) press(phone, label string) {
+	u.t.Helper()
+	u.ClickText(newest(phone, "button:not([aria-busy])"), label)
+}
+
+func (u tour) allShow(text string) {
+	u.t.Helper()
+	for _, phone := range phones {
+		u.WaitText(newest(phone, ""), text)
+	}
+}
+
+// race returns the winner, once the page has shown 500 answers and one winner.
+func (u tour) race(label string) string {
+	u.t.Helper()
+	u.ClickText("#race button", label)
+	u.WaitCount("#race button[aria-busy]", 0)
+	u.WaitCount("#race .crowd .won", 1)
+	u.WaitCount("#race .crowd .answered", crowdSize-1)
+	u.WaitText("#race .note.good", "500")
+	return u.Texts("#race dd")[0]
+}
+
+// The parts share one demo and one browser, which take the most time.
+func TestPlayground(t *testing.T) {
+	v, _ := startDemo(t)
+	u := tour{browser.Open(t), v}
+	u.Resize(browser.Viewport{Width: 1360, Height: 900})
+	u.Speak("zh-CN")
+	u.Visit(v.page)
+	u.WaitText(".disclaimer", "模拟器")
+	u.Screenshot("playground-first")
+
+	u.raceThroughFailover()
+	u.pressEachKind()
+	u.loseAndRegainMajority()
+	u.readHostileTextAsText()
+	u.useKeyboardOnNarrowScreen()
+}
+
+func (u tour) raceThroughFailover() {
+	u.allShow(u.race("同时抢单"))
+	u.WaitText(newest("group", ""), u.race("在群里抢"))
+
+	old := u.Texts("#cluster .leader strong")
+	u.Click("#race [type=checkbox]")
+	u.allShow(u.race("同时抢单"))
+	u.WaitText("#cluster .note", "已接管")
+	if stopped := u.Texts("#cluster .stopped strong"); len(old) != 1 || !slices.Equal(stopped, old) {
+		u.t.Errorf("%q led, but %q is stopped", old, stopped)
+	}
+}
+
+func (u tour) pressEachKind() {
+	u.send("hold", "机房巡检")
+	u.Choose(newest("lisi", "select"), browser.Eval[string](u.Page, `document.querySelector("`+newest("lisi", "option:last-child")+`").value`))
+	u.press("lisi", "抢单")
+	u.WaitText("#phone-lisi .note", "抢单成功")
+	u.allShow("已由 李四 接单")
+	u.allShow("到场时间今天")
+	u.press("wangwu", "完成")
+	u.WaitText("#phone-wangwu .note", "只有接单人可以操作")
+	u.press("lisi", "退回")
+	u.allShow("重新开放")
+
+	u.send("vote", "周五聚餐")
+	for i, choice := range []string{"烤鸭", "火锅", "烤鸭"} {
+		u.ClickText(newest(phones[i], "label"), choice)
+	}
+	for _, phone := range phones {
+		u.press(phone, "提交")
+	}
+	u.allShow("烤鸭 2 票 · 火锅 1 票")
+
+	u.send("form", "值班登记")
+	u.send("received", "消防演练")
+	u.Screenshot("playground-form")
+	u.send("notice", "12 / 12")
+	u.send("news", "新办公区")
+	u.Screenshot("playground-news")
+	u.send("alert", "DiskFull")
+	u.press("zhangsan", "我来处理")
+	u.allShow("已由 张三 认领")
+	u.send("resolved", "已恢复")
+
+	u.send("approval", "采购申请")
+	u.press("zhangsan", "同意")
+	u.WaitText("#phone-zhangsan .note", "你已同意 1/2")
+	u.press("wangwu", "驳回")
+	u.allShow("已由 王五 驳回")
+
+	u.WaitText(".presence", "机器人在线")
+	u.Click(".composer button")
+	u.WaitText(newest("group", "code"), chatID)
+	u.send("group", "待接单")
+	u.ClickText(".viewers label", "王五")
+	u.press("group", "抢单")
+	u.WaitText("#phone-group .note", "王五")
+	u.ClickText(".viewers label", "李四")
+	u.WaitText(newest("group", ""), "已由 王五 接单")
+	u.Screenshot("playground-kinds")
+}
+
+// One node is already down.
+func (u tour) loseAndRegainMajority() {
+	u.send("claim", "待接单")
+	u.ClickText("#cluster button", "停掉主节点")
+	u.WaitText("#cluster .note.bad", "不足半数")
+	u.press("wangwu", "抢单")
+	u.WaitText("#phone-wangwu .note.bad", "503")
+	u.press("group", "")
+	u.WaitText("#phone-group .note.warn", "点击丢失")
+	u.Screenshot("playground-down")
+
+	u.ClickText("#cluster button", "全部启动")
+	u.WaitCount("#cluster button[aria-busy], #cluster .stopped", 0)
+	u.press("wangwu", "抢单")
+	u.allShow("已由 王五 接单")
+}
+
+func (u tour) readHostileTextAsText() {
+	const hostile = `<img src=x><b>&amp;</b>`
+	u.create(fmt.Sprintf(`{"app": "ops", "rule": "claim", "title": %[1]q, "text": %[1]q, "fields": [{"name": "<i>", "value": %[1]q}],
+		"link": "https://example.com/", "to": {"tags": [1]}}`, hostile))
+	for _, part := range []string{"strong", "p", "dd"} {
+		u.WaitText(newest("lisi", part), hostile)
+	}
+	u.WaitCount(".card :is(img, b, i, a)", 0)
+}
+
+func (u tour) useKeyboardOnNarrowScreen() {
+	u.Resize(browser.Phone)
+	u.Prefer(browser.Dark)
+	u.ClickText("nav a", "English")
+	u.WaitText(".disclaimer", "Simulator")
+	u.tabTo("#send [data-kind=claim]")
+	u.Press(browser.Enter)
+	u.allShow("Ticket 4711")
+	u.tabTo(newest("lisi", "button"))
+	u.Press(browser.Enter)
+	u.allShow("Claimed by 李四")
+	u.WaitFor(`document.activeElement.matches("#phone-lisi .message")`) // though it was redrawn
+	if width := browser.Eval[int64](u.Page, "document.documentElement.scrollWidth"); width > browser.Phone.Width {
+		u.t.Errorf("the page is %d px wide on a phone", width)
+	}
+	u.Screenshot("playground-narrow")
+}
+
+func (u tour) tabTo(selector string) {
+	u.t.Helper()
+	for range 100 {
+		u.Press(browser.Tab)
+		if browser.Eval[bool](u.Page, "document.activeElement.matches("+browser.Quote(selector)+")") {
+			return
+		}
+	}
+	u.t.Fatalf("the Tab key does not reach %s", selector)
+}
