@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -11,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -51,7 +53,7 @@ func NewAuthority(now time.Time) (*Authority, error) {
 
 // ParseAuthority reads back an authority, to add a node or renew a certificate.
 func ParseAuthority(certPEM, keyPEM []byte) (*Authority, error) {
-	pair, err := tls.X509KeyPair(certPEM, keyPEM)
+	pair, err := tls.X509KeyPair(plainPEM(certPEM), plainPEM(keyPEM))
 	if err != nil {
 		return nil, fmt.Errorf("read the certificate authority: %w", err)
 	}
@@ -59,6 +61,12 @@ func ParseAuthority(certPEM, keyPEM []byte) (*Authority, error) {
 		return nil, errors.New("read the certificate authority: this is a node's certificate, not the authority's")
 	}
 	return &Authority{CertPEM: certPEM, KeyPEM: keyPEM, pair: pair}, nil
+}
+
+// plainPEM undoes what editors and cat do to PEM files: a block counts only at the
+// very start of a line.
+func plainPEM(text []byte) []byte {
+	return []byte(strings.NewReplacer("\ufeff", "", "-----BEGIN", "\n-----BEGIN").Replace(string(text)))
 }
 
 // Issue makes a new key and certificate for a node. To renew is to issue again:
@@ -105,17 +113,25 @@ type credentials struct {
 	expires time.Time // of the certificate or its authority, whichever is first
 }
 
+// Check reports whether a node would accept the files.
+func (f TLSFiles) Check() error {
+	_, err := f.load()
+	return err
+}
+
 func (f TLSFiles) load() (*credentials, error) {
-	pair, err := tls.LoadX509KeyPair(f.Cert, f.Key)
+	certPEM, certErr := os.ReadFile(f.Cert)
+	keyPEM, keyErr := os.ReadFile(f.Key)
+	caPEM, caErr := os.ReadFile(f.CA)
+	if err := cmp.Or(certErr, keyErr, caErr); err != nil {
+		return nil, fmt.Errorf("read the node's certificates: %w", err)
+	}
+	pair, err := tls.X509KeyPair(plainPEM(certPEM), plainPEM(keyPEM))
 	if err != nil {
 		return nil, fmt.Errorf("read the node's certificate %s and key %s: %w", f.Cert, f.Key, err)
 	}
-	caPEM, err := os.ReadFile(f.CA)
-	if err != nil {
-		return nil, fmt.Errorf("read the cluster's certificate authority: %w", err)
-	}
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(caPEM) {
+	if !roots.AppendCertsFromPEM(plainPEM(caPEM)) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
 	}
 	chains, err := pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: anyNode + peerDomain})

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -208,8 +207,7 @@ func TestReload_RenewsTheCertificate(t *testing.T) {
 	expires := func() time.Time { return s.nodes[0].Status(t.Context()).Members[1].CertificateExpires }
 	before := expires()
 
-	crlf := func(pem []byte) []byte { return bytes.ReplaceAll(pem, []byte("\n"), []byte("\r\n")) }
-	authority, err := ParseAuthority(crlf(s.authority.CertPEM), crlf(s.authority.KeyPEM))
+	authority, err := ParseAuthority(s.authority.CertPEM, s.authority.KeyPEM)
 	check(t, err)
 	wantError(t, n2.Reload(nil, writeTLS(t, authority, "n2", time.Now().AddDate(-11, 0, 0))), "expired")
 	if !expires().Equal(before) {
