@@ -29,11 +29,18 @@ type bench struct {
 	gateway func() (string, error)
 }
 
-func newBench(ctx context.Context, o options, out io.Writer) (*bench, error) {
-	parent, err := filepath.Abs(cmp.Or(o.dir, os.TempDir()))
-	if err != nil {
-		return nil, err
+func newBench(o options, out io.Writer) (*bench, error) {
+	// Nodes and builds run in other folders.
+	for _, path := range []*string{&o.dir, &o.binary, &o.profile} {
+		if *path == "" {
+			continue
+		}
+		var err error
+		if *path, err = filepath.Abs(*path); err != nil {
+			return nil, err
+		}
 	}
+	parent := cmp.Or(o.dir, os.TempDir())
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return nil, err
 	}
@@ -41,12 +48,8 @@ func newBench(ctx context.Context, o options, out io.Writer) (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &bench{options: o, scratch: scratch, report: &report{out: out, showCPU: o.cpu}, standIn: newStandIn()}
-	b.dir = cmp.Or(o.dir, scratch)
-	if err := b.build(ctx); err != nil {
-		return nil, errors.Join(err, b.close())
-	}
-	return b, nil
+	o.dir = cmp.Or(o.dir, scratch)
+	return &bench{options: o, scratch: scratch, report: &report{out: out, showCPU: o.cpu}, standIn: newStandIn()}, nil
 }
 
 func (b *bench) build(ctx context.Context) error {
@@ -60,6 +63,10 @@ func (b *bench) build(ctx context.Context) error {
 		_, err := output(ctx, "go", "build", "-C", filepath.Join(root, "internal/bench/baseline"), "-buildvcs=false", "-o", path, ".")
 		return path, err
 	})
+	if b.binary != "" {
+		b.dibs = rig.Binary(b.binary)
+		return nil
+	}
 	flags, err := b.profilerFlags(root)
 	if err != nil {
 		return err

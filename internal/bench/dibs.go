@@ -22,10 +22,12 @@ import (
 // winnersRead is how many cards of a round are read back through the API.
 const winnersRead = 20
 
-// dibsSetup is all that differs from what "dibs init" writes.
+// dibsSetup says how to run a cluster. Its config is what "dibs init" writes.
 type dibsSetup struct {
 	draining  bool
 	syncDelay time.Duration
+	// useUpStock gives one node the stock itself, which saves a copy of a big one.
+	useUpStock bool
 }
 
 // dibsCluster is three nodes.
@@ -62,7 +64,7 @@ func (c *dibsCluster) start(ctx context.Context, stock string, setup dibsSetup) 
 	for _, n := range c.Nodes {
 		n.Kill()
 	}
-	if err := c.transplant(stock); err != nil {
+	if err := c.transplant(stock, setup.useUpStock); err != nil {
 		return fmt.Errorf("give the nodes their cards: %w", err)
 	}
 	if setup.syncDelay > 0 {
@@ -81,7 +83,7 @@ func (c *dibsCluster) start(ctx context.Context, stock string, setup dibsSetup) 
 
 // transplant does to stopped nodes what a restore does to running ones, without
 // the packing and checking that would take longer than the measurement.
-func (c *dibsCluster) transplant(stock string) error {
+func (c *dibsCluster) transplant(stock string, useUp bool) error {
 	files := view.Map(c.Nodes, func(n *rig.Node) string { return filepath.Join(n.DataDir(), "dibs.db") })
 	var latest store.Position
 	for _, file := range files {
@@ -98,12 +100,15 @@ func (c *dibsCluster) transplant(stock string) error {
 	if err := withStore(stock, func(s *store.Store) error { return s.SetPosition(latest) }); err != nil {
 		return err
 	}
-	for _, file := range files {
+	for _, file := range files[1:] {
 		if err := copyFile(file, stock); err != nil {
 			return err
 		}
 	}
-	return nil
+	if useUp {
+		return os.Rename(stock, files[0])
+	}
+	return copyFile(files[0], stock)
 }
 
 func callbackAddresses(nodes []*rig.Node) []string {

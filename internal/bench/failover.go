@@ -10,8 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"dibs/internal/card"
-	"dibs/internal/view"
 )
 
 const (
@@ -19,8 +20,11 @@ const (
 	// calm is the least time under load before a kill. As much again is added at
 	// random, so that kills fall anywhere between two heartbeats.
 	calm = 300 * time.Millisecond
-	// killAllowance sizes the supply of presses.
-	killAllowance = 5 * time.Second
+	// failoverRate is in presses a second. It times an outage to about 10 ms, and
+	// leaves room for several systems on a small machine.
+	failoverRate = 100
+	// pressesPerKill sizes the supply of presses, of which one kill may take more.
+	pressesPerKill = 5 * failoverRate
 )
 
 // outages is what a system's kills came to.
@@ -34,23 +38,29 @@ func (o outages) median() float64 { return quantile(o.seconds, 0.5) }
 
 func (b *bench) failover(ctx context.Context) error {
 	const perCard = 2 // so that there is a wrong answer to give
-	cards := newCards(cardsFor((b.kills+1)*b.pressesIn(killAllowance), perCard))
+	cards := newCards(cardsFor((b.kills+2)*pressesPerKill, perCard))
 	presses := pressesOn(cards, perCard, card.MoveClaim)
 	stock, err := b.stock(ctx, 0, tickets(cards))
 	if err != nil {
 		return err
 	}
 	field := b.among(stockEtcd, tunedEtcd, dibsDraining)
+	// The time goes on waiting for elections, so the systems spend it together.
 	results := make([]outages, len(field))
+	trials, trying := errgroup.WithContext(ctx)
+	for i, c := range field {
+		trials.Go(func() error {
+			return b.using(trying, c, stock, func(s system) (err error) {
+				results[i], err = b.killLeaders(trying, c.name, s.(replicated), presses)
+				return err
+			})
+		})
+	}
+	if err := trials.Wait(); err != nil {
+		return err
+	}
 	t := table{{"System", "Median outage, s", "Best, s", "Worst, s", "Slowest answer, s", "Presses unanswered"}}
 	for i, c := range field {
-		err := b.using(ctx, c, stock, func(s system) (err error) {
-			results[i], err = b.killLeaders(ctx, c.name, s.(replicated), presses)
-			return err
-		})
-		if err != nil {
-			return err
-		}
 		o := results[i]
 		t.add(c.title, hundredths(o.median()), hundredths(slices.Min(o.seconds)), hundredths(slices.Max(o.seconds)),
 			hundredths(o.slowest.Seconds()), thousands(o.unanswered))
@@ -69,7 +79,7 @@ func (b *bench) failover(ctx context.Context) error {
 func (b *bench) killLeaders(ctx context.Context, label string, s replicated, presses []press) (o outages, err error) {
 	var all []reply
 	for range b.kills {
-		outage, replies, err := b.killLeader(ctx, s, presses[len(all):])
+		outage, replies, err := killLeader(ctx, s, presses[len(all):])
 		if err == nil {
 			err = s.revive(ctx)
 		}
@@ -85,15 +95,16 @@ func (b *bench) killLeaders(ctx context.Context, label string, s replicated, pre
 		if r.err != nil {
 			doubtful[r.card] = true
 			o.unanswered++
+		} else {
+			o.slowest = max(o.slowest, r.took())
 		}
 	}
-	o.slowest = slices.Max(view.Map(slices.DeleteFunc(slices.Clone(all), func(r reply) bool { return r.err != nil }), reply.took))
 	return o, s.check(ctx, slices.DeleteFunc(all, func(r reply) bool { return doubtful[r.card] }))
 }
 
 // killLeader returns the time from kill -9 to the first answer to a press that
 // was made after the leader had gone.
-func (b *bench) killLeader(ctx context.Context, s replicated, presses []press) (time.Duration, []reply, error) {
+func killLeader(ctx context.Context, s replicated, presses []press) (time.Duration, []reply, error) {
 	leader, targets, err := s.leader(ctx)
 	if err != nil {
 		return 0, nil, err
@@ -101,7 +112,7 @@ func (b *bench) killLeader(ctx context.Context, s replicated, presses []press) (
 	pressing, stop := context.WithCancel(ctx)
 	defer stop()
 	var goneAt, backAt atomic.Pointer[time.Time]
-	loop := openLoop{targets: targets, rate: b.rate, watch: func(r reply) {
+	loop := openLoop{targets: targets, rate: failoverRate, watch: func(r reply) {
 		if gone := goneAt.Load(); gone != nil && r.err == nil && r.began.After(*gone) && backAt.CompareAndSwap(nil, &r.ended) {
 			stop()
 		}

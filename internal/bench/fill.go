@@ -19,7 +19,7 @@ const (
 	// pages only when it commits.
 	commandsPerCommit = 10_000
 	// oldCardPresses is how many people pressed each old card.
-	oldCardPresses = 3
+	oldCardPresses = 2
 )
 
 // filler makes cards by applying the commands of a real cluster to a store file,
@@ -158,6 +158,7 @@ func (f *filler) history(count int) {
 		for _, job := range f.jobs(backendQueue, store.CallJob) {
 			f.add(store.Encode(store.Answered{Job: job.Ref(), Result: &card.Result{Text: "已派单，预计 30 分钟内到场"}}))
 		}
+		f.now = f.now.Add(card.SettleTime) // so that one redraw is the last
 		f.redraw()
 	}
 	f.view(func(tx *store.Tx) error {

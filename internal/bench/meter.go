@@ -54,14 +54,17 @@ func (b *bench) measure(ctx context.Context, label string, s system, work func()
 		return m, err
 	}
 	runtime.GC()
-	finishProfiles := b.beginProfiles(processes)
+	finishProfiles, err := b.beginProfiles(processes)
+	if err != nil {
+		return m, err
+	}
 	pids := append(view.Map(processes, process.PID), os.Getpid())
 	before, errBefore := cpuTimes(pids)
 	jobs, began := b.standIn.jobs(), time.Now()
 	m.count, err = work()
 	m.wall, m.jobs = time.Since(began), int(b.standIn.jobs()-jobs)
 	after, errAfter := cpuTimes(pids)
-	if err := errors.Join(ctx.Err(), err, errBefore, errAfter); err != nil {
+	if err := errors.Join(ctx.Err(), err, errBefore, errAfter, finishProfiles(ctx, label)); err != nil {
 		return m, err
 	}
 	for i, p := range processes {
@@ -69,7 +72,7 @@ func (b *bench) measure(ctx context.Context, label string, s system, work func()
 	}
 	m.driverCPU = after[len(processes)] - before[len(processes)]
 	log.Printf("%s %s: %d in %.2f s, %.0f a second, %.0f µs of CPU each", b.row, label, m.count, m.wall.Seconds(), m.perSecond(), m.cpuEach())
-	return m, finishProfiles(ctx, label)
+	return m, nil
 }
 
 // measurePresses is measure for a loop, and checks the answers afterwards.
@@ -139,6 +142,7 @@ func syncTime(dir string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
+	defer os.Remove(file.Name())
 	defer file.Close()
 	times, page := make([]float64, 51), make([]byte, 4096)
 	for i := range times {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"dibs/internal/bench/profiler"
 	"dibs/internal/e2e/rig"
 )
 
@@ -30,12 +31,19 @@ func (b *bench) profilerFlags(root string) (flags []string, err error) {
 }
 
 // profileStem begins the names of the files that nodes write.
-func (b *bench) profileStem() string { return filepath.Join(b.scratch, "profile") }
+func (b *bench) profileStem() string { return filepath.Join(b.profile, "node") }
 
-// beginProfiles returns the function that ends them, and saves each in the place
-// of the last round's.
-func (b *bench) beginProfiles(processes []process) (finish func(ctx context.Context, label string) error) {
+// beginProfiles profiles the dibs nodes among the processes, and the driver with
+// them. finish saves each profile in the place of the last round's.
+func (b *bench) beginProfiles(processes []process) (finish func(ctx context.Context, label string) error, err error) {
 	nodes := slices.DeleteFunc(slices.Clone(processes), func(p process) bool { return !p.profiled })
+	if len(nodes) == 0 {
+		return func(context.Context, string) error { return nil }, nil
+	}
+	stopDriver, err := profiler.Start()
+	if err != nil {
+		return nil, err
+	}
 	signal := func(s syscall.Signal) {
 		for _, n := range nodes {
 			// Not the whole group, which may hold strace. A dead node shows as a missing file.
@@ -45,16 +53,20 @@ func (b *bench) beginProfiles(processes []process) (finish func(ctx context.Cont
 	signal(syscall.SIGUSR1)
 	return func(ctx context.Context, label string) error {
 		signal(syscall.SIGUSR2)
+		stem := filepath.Join(b.profile, b.row+"-"+label+"-")
+		err := stopDriver(stem + "driver")
 		for _, n := range nodes {
-			for _, kind := range []string{"cpu", "allocs"} {
-				from := fmt.Sprintf("%s-%d.%s", b.profileStem(), n.PID(), kind)
-				to := filepath.Join(b.profile, fmt.Sprintf("%s-%s-%s.%s.prof", b.row, label, n.role, kind))
-				if err := rig.Poll(ctx, rig.Patience, func() error { return copyFile(to, from) }); err != nil {
-					return fmt.Errorf("collect a profile: %w", err)
-				}
-				os.Remove(from)
-			}
+			err = errors.Join(err, collectProfiles(ctx, stem+n.role, fmt.Sprintf("%s-%d", b.profileStem(), n.PID())))
 		}
-		return nil
+		return err
+	}, nil
+}
+
+func collectProfiles(ctx context.Context, to, from string) error {
+	for _, kind := range []string{".cpu.prof", ".allocs.prof"} { // the first is written last
+		if err := rig.Poll(ctx, rig.Patience, func() error { return os.Rename(from+kind, to+kind) }); err != nil {
+			return fmt.Errorf("collect a profile: %w", err)
+		}
 	}
+	return nil
 }

@@ -7,12 +7,19 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"dibs/internal/bench/fixture"
 	"dibs/internal/card"
 	"dibs/store"
 )
+
+// historyKeeps is how long a store of old cards is reused. Later, its oldest cards
+// would be nearing their purge.
+const historyKeeps = 30 * 24 * time.Hour
 
 // stock returns a new store file for nodes to start from. It holds so many old
 // cards, and what add makes.
@@ -39,28 +46,40 @@ func tickets(ids []card.ID) func(*filler) {
 	return func(f *filler) { f.send(fixture.Ticket(), ids) }
 }
 
+// makeHistories fills the stores of all sizes at once, since one keeps only one
+// processor busy.
+func (b *bench) makeHistories(ctx context.Context) error {
+	fills, ctx := errgroup.WithContext(ctx)
+	for _, count := range slices.Compact(slices.Sorted(slices.Values(b.history))) {
+		fills.Go(func() error {
+			_, err := b.historyFile(ctx, count)
+			return err
+		})
+	}
+	return fills.Wait()
+}
+
 // historyFile returns a store of old cards, from an earlier run if it can.
 func (b *bench) historyFile(ctx context.Context, count int) (string, error) {
-	layout, err := b.layout(ctx)
+	partial := filepath.Join(b.scratch, fmt.Sprintf("partial-%d.db", count))
+	digest, err := layout(ctx, partial)
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(b.dir, fmt.Sprintf("history-%d-%s.db", count, layout))
-	// In an older file, cards would be nearing their purge.
-	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) < 90*24*time.Hour {
+	path := filepath.Join(b.dir, fmt.Sprintf("history-%d-%s.db", count, digest))
+	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) < historyKeeps {
 		return path, nil
 	}
-	log.Printf("making %s old cards", thousands(count))
-	partial := filepath.Join(b.scratch, "history.db")
+	log.Printf("making %s old cards in %s", thousands(count), path)
 	if err := fill(ctx, partial, time.Now(), func(f *filler) { f.history(count) }); err != nil {
 		return "", errors.Join(err, os.Remove(partial))
 	}
 	return path, os.Rename(partial, path)
 }
 
-// layout digests a small history, so it changes with what the store writes.
-func (b *bench) layout(ctx context.Context) (digest string, err error) {
-	path := filepath.Join(b.scratch, "sample.db")
+// layout digests a small history, so it changes with what the store writes. It
+// borrows path.
+func layout(ctx context.Context, path string) (digest string, err error) {
 	defer os.Remove(path)
 	err = fill(ctx, path, time.Unix(1_800_000_000, 0), func(f *filler) {
 		f.history(10)

@@ -41,7 +41,14 @@ type aged struct {
 
 func (b *bench) stored(ctx context.Context) error {
 	t := table{{"Old cards", "File, MiB", "p99, ms", "p99 during backups, ms", "A backup, s", "Peak heap, MiB", "Slowest restart, s"}}
+	if err := b.makeHistories(ctx); err != nil {
+		return err
+	}
 	var results []result
+	defer func() { // a failure of the biggest should not cost the others' figures
+		b.report.print(fmt.Sprintf("Stored cards, at %d presses a second", b.rate), t)
+		b.report.printCPU(results)
+	}()
 	for _, count := range append([]int{0}, b.history...) {
 		a, err := b.measureAged(ctx, count)
 		if err != nil {
@@ -61,8 +68,6 @@ func (b *bench) stored(ctx context.Context) error {
 		t.add(thousands(count), thousands(int(a.fileBytes>>20)), a.steady.spread(sample.p99, tenths), backupP99, backupTime,
 			whole(a.peakHeap), tenths(slices.Max(a.restarts)))
 	}
-	b.report.print(fmt.Sprintf("Stored cards, at %d presses a second", b.rate), t)
-	b.report.printCPU(results)
 	return nil
 }
 
@@ -114,13 +119,12 @@ func (b *bench) startAged(ctx context.Context, count int, cards []card.ID, a *ag
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(stock) // to leave the page cache to the nodes
 	info, err := os.Stat(stock)
 	if err != nil {
 		return nil, err
 	}
 	a.fileBytes = info.Size()
-	return b.startDibs(ctx, stock, dibsSetup{draining: true})
+	return b.startDibs(ctx, stock, dibsSetup{draining: true, useUpStock: true})
 }
 
 // measureBackups presses while the leader makes one backup after another, for at

@@ -67,10 +67,8 @@ const (
 )
 
 func contenders() []contender {
-	etcd := func(name string, timeout time.Duration) contender {
-		return contender{name, fmt.Sprintf("etcd, %v election timeout", timeout), baselineOf(func(s *baseline, ctx context.Context) error {
-			return s.startEtcd(ctx, timeout)
-		})}
+	etcd := func(name, title string, timeout time.Duration) contender {
+		return contender{name, title, baselineOf(func(s *baseline, ctx context.Context) error { return s.startEtcd(ctx, timeout) })}
 	}
 	dibs := func(name, title string, setup dibsSetup) contender {
 		return contender{name, title, func(b *bench, ctx context.Context, stock string) (system, error) {
@@ -81,11 +79,11 @@ func contenders() []contender {
 		{null, "null", baselineOf((*baseline).startNull)},
 		{plainRedis, "Redis", baselineOf((*baseline).startRedis)},
 		{durableRedis, "durable Redis", baselineOf((*baseline).startDurableRedis)},
-		etcd(stockEtcd, stockEtcdTimeout),
-		etcd(tunedEtcd, cluster.DefaultElectionTimeout),
+		etcd(stockEtcd, "etcd", stockEtcdTimeout),
+		etcd(tunedEtcd, "etcd with dibs's election timeout", cluster.DefaultElectionTimeout),
 		dibs(dibsPaused, "dibs, queue paused", dibsSetup{}),
 		dibs(dibsDraining, "dibs, queue draining", dibsSetup{draining: true}),
-		dibs(dibsSlowDisk, fmt.Sprintf("dibs, queue draining, syncs %v slower", slowSync), dibsSetup{draining: true, syncDelay: slowSync}),
+		dibs(dibsSlowDisk, fmt.Sprintf("dibs, queue draining, syncs %d ms slower", slowSync.Milliseconds()), dibsSetup{draining: true, syncDelay: slowSync}),
 	}
 }
 

@@ -91,12 +91,12 @@ func (b *bench) throughput(ctx context.Context, title string, perCard int, goals
 		if rival < 0 {
 			continue
 		}
-		t[0] = append(t[0], "× "+g.against)
+		t[0] = append(t[0], "× "+results[rival].title)
 		for i, r := range results {
 			ratio := r.median(sample.perSecond) / results[rival].median(sample.perSecond)
 			t[i+1] = append(t[i+1], hundredths(ratio))
 			if field[i].name == dibsPaused {
-				b.report.atLeast(title+": against "+g.against, ratio, g.share, "×")
+				b.report.atLeast(title+": against "+results[rival].title, ratio, g.share, "×")
 			}
 		}
 	}
