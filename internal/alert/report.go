@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"dibs/internal/card"
@@ -84,7 +85,7 @@ func parse(body []byte, zone *time.Location) (report, error) {
 	var r report
 	if err := json.Unmarshal(bytes.TrimPrefix(body, []byte("\ufeff")), &r); err != nil {
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-			return r, notAWebhook(mismatch.Field, "cannot be a JSON "+mismatch.Value)
+			return r, notAWebhook(jsonPath(mismatch.Field), "cannot be a JSON "+mismatch.Value)
 		}
 		return r, notAWebhook("", err.Error())
 	}
@@ -100,6 +101,15 @@ func parse(body []byte, zone *time.Location) (report, error) {
 	}
 	slices.SortStableFunc(r.Alerts, func(a, b instance) int { return a.StartsAt.Compare(b.StartsAt) })
 	return r, nil
+}
+
+// jsonPath spells a path of Go fields as the sender does.
+func jsonPath(fields string) string {
+	parts := strings.Split(fields, ".")
+	for i, part := range parts {
+		parts[i] = strings.ToLower(part[:1]) + part[1:]
+	}
+	return strings.Join(parts, ".")
 }
 
 func notAWebhook(field, problem string) error {

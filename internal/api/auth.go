@@ -23,8 +23,8 @@ const (
 )
 
 // Client is a caller of the API. If all four lists are nil it may use whatever
-// is configured. Otherwise it uses only what they name, and sees only the cards
-// of those apps and bots, and its own.
+// is configured. Otherwise, whatever its role, it uses only what they name, and
+// sees only the cards of those apps and bots, and its own.
 type Client struct {
 	// Tokens are all valid at once, so that one can replace another.
 	Tokens                       []string
@@ -76,9 +76,9 @@ func (c caller) unscoped() bool {
 	return c.Apps == nil && c.Bots == nil && c.Backends == nil && c.Alerts == nil
 }
 
-// mayUse reports whether an app, a bot or a backend is within the scope.
+// mayUse reports whether a destination is within the scope.
 func (c caller) mayUse(d card.Destination) bool {
-	scopes := map[card.DestinationKind][]string{card.App: c.Apps, card.Bot: c.Bots, card.Backend: c.Backends}
+	scopes := map[card.DestinationKind][]string{card.App: c.Apps, card.Bot: c.Bots, card.Backend: c.Backends, card.Alerts: c.Alerts}
 	return c.unscoped() || slices.Contains(scopes[d.Kind()], d.Name())
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ func (s *Server) eventRoutes() {
 	events := func(pattern, id, summary, start string) route {
 		r := on(pattern, id, anyone(), summary)
 		r.Description = "With `Accept: text/event-stream` the answer is a stream of server-sent events, each with an event as its data " +
-			"and a cursor as its id. Any node resumes it from `Last-Event-ID` or `cursor`; with neither, it starts " + start + "."
+			"and a cursor as its id. Any node resumes it from `Last-Event-ID` or `cursor`; with neither, it starts from `since`, or else " + start + "."
 		r.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{
 			"application/json": {Schema: page},
 			eventStream:        {Schema: &huma.Schema{Type: huma.TypeString}},
@@ -59,6 +60,7 @@ func wantsStream(accept string) bool { return strings.Contains(accept, eventStre
 
 // EventQuery selects a page of events, or a stream.
 type EventQuery struct {
+	Since string `query:"since" example:"2026-01-02T03:04:05Z" doc:"Start with the first event at or after this time, unless there is a cursor."`
 	Paging
 	Accept      string `header:"Accept" hidden:"true"`
 	LastEventID string `header:"Last-Event-ID" doc:"Takes the place of cursor."`
@@ -116,19 +118,38 @@ func eventCursor(tx *store.Tx, seq uint64) string {
 	return eventListing.cursor(tx, strconv.FormatUint(seq, 10))
 }
 
+// lastEventBefore bisects the history, whose times never go back.
+func lastEventBefore(tx *store.Tx, t card.Time) uint64 {
+	return uint64(sort.Search(int(tx.LastEvent()), func(seq int) bool {
+		for next := range tx.Events(uint64(seq)) {
+			return next.At >= t
+		}
+		return true
+	}))
+}
+
 // events reads the first page before answering, so that a stream too can be
 // refused with a status.
 func (s *Server) events(ctx context.Context, path *CardPath, q EventQuery) (*huma.StreamResponse, error) {
 	reader := &eventReader{server: s, caller: callerOf(ctx), cursor: cmp.Or(q.LastEventID, q.Cursor)}
+	since, err := parseTime("query.since", q.Since)
+	if err != nil {
+		return nil, err
+	}
 	var first view.Page[placedEvent]
-	err := s.read(ctx, func(tx *store.Tx) (err error) {
+	err = s.read(ctx, func(tx *store.Tx) (err error) {
 		if path != nil {
 			c, err := path.find(ctx, tx)
 			if err != nil {
 				return err
 			}
 			reader.card = c.ID
-		} else if reader.cursor == "" && wantsStream(q.Accept) {
+		}
+		switch {
+		case reader.cursor != "":
+		case since != 0:
+			reader.cursor = eventCursor(tx, lastEventBefore(tx, since))
+		case path == nil && wantsStream(q.Accept):
 			reader.cursor = eventCursor(tx, tx.LastEvent())
 		}
 		first, err = reader.next(tx, q.Limit)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -52,7 +53,12 @@ func decodeJSON(data []byte, v any) error {
 	if !utf8.Valid(data) {
 		return errors.New("the body is not UTF-8; save or encode it as UTF-8")
 	}
-	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
+	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
+	// The schema takes 2.0 and 1e30 for integers, and the decoder does not.
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s: cannot be the JSON %s", mismatch.Field, mismatch.Value)
+	}
+	return err
 }
 
 // serveDescription must follow the last route.

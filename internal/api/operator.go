@@ -29,22 +29,22 @@ func (s *Server) operatorRoutes() {
 		func(ctx context.Context, _ *struct{}) (*body[view.Members], error) {
 			return answer(s.members(ctx), nil)
 		})
-	handle(s, on("PUT /v1/members/{member}", "add-member", admins(), "Add a running node"),
+	handle(s, on("PUT /v1/members/{member}", "add-member", owners(), "Add a running node"),
 		func(ctx context.Context, in *addressPath) (*body[view.Members], error) {
 			return s.changeMembers(ctx, "added a member", s.cluster.AddMember, in.Address)
 		})
-	handle(s, on("DELETE /v1/members/{member}", "remove-member", admins(), "Remove a node"),
+	handle(s, on("DELETE /v1/members/{member}", "remove-member", owners(), "Remove a node"),
 		func(ctx context.Context, in *memberPath) (*body[view.Members], error) {
 			return s.changeMembers(ctx, "removed a member", s.cluster.RemoveMember, in.Name)
 		})
-	handle(s, on("PUT /v1/leader", "transfer-leadership", admins(), "Make another node the leader"),
+	handle(s, on("PUT /v1/leader", "transfer-leadership", owners(), "Make another node the leader"),
 		func(ctx context.Context, in *body[*view.Leader]) (*body[view.Members], error) {
 			return s.changeMembers(ctx, "moved the lead", s.cluster.TransferLeadership, orZero(in.Body).Name)
 		})
-	handle(s, on("PUT /v1/format", "raise-format", admins(), "Move to this release's stored format, if every node supports it"), s.raiseFormat)
+	handle(s, on("PUT /v1/format", "raise-format", owners(), "Move to this release's stored format, if every node supports it"), s.raiseFormat)
 
 	transfer := func(pattern, id, summary string) route {
-		r := on(pattern, id, admins(), summary)
+		r := on(pattern, id, owners(), summary)
 		r.gate = func(*http.Request) *gate { return s.transfers }
 		return r
 	}

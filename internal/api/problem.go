@@ -72,6 +72,9 @@ func refused(r *store.Refusal) error {
 // nothing else, and keeps the request's own text from being echoed.
 func explain(_ huma.Context, _ string, v any) (any, error) {
 	problem, ok := v.(*huma.ErrorModel)
+	if ok && problem.Status == http.StatusRequestEntityTooLarge {
+		problem.Detail = fmt.Sprintf("the body is too large; keep it below %d MiB, or an alert below %d MiB (see max_alerts)", MaxBody>>20, MaxAlertBody>>20)
+	}
 	if !ok || len(problem.Errors) == 0 {
 		return v, nil
 	}

@@ -48,16 +48,21 @@ type DestinationPath struct {
 }
 
 func (p DestinationPath) check(ctx context.Context, tx *store.Tx) error {
-	if callerOf(ctx).setup.configured(p.Destination) || slices.Contains(tx.Destinations(), p.Destination) {
+	if slices.Contains(callerOf(ctx).destinations(tx), p.Destination) {
 		return nil
 	}
-	return huma.Error404NotFound(fmt.Sprintf("there is no destination %.80q; `dibs queue` lists them", p.Destination))
+	return huma.Error404NotFound(fmt.Sprintf("there is no destination %.80q that this client may see; `dibs queue` lists them, as in app:NAME", p.Destination))
 }
 
-func (s *setup) destinations(tx *store.Tx) []view.Destination {
-	all := slices.Concat(s.Destinations, tx.Destinations(), []card.Destination{card.Adoption})
+// destinations are those within the scope that are configured or have jobs.
+func (c caller) destinations(tx *store.Tx) []card.Destination {
+	all := slices.Concat(c.setup.Destinations, tx.Destinations(), []card.Destination{card.Adoption})
 	slices.Sort(all)
-	return view.Map(slices.Compact(all), func(d card.Destination) view.Destination { return s.destination(tx, d) })
+	return slices.DeleteFunc(slices.Compact(all), func(d card.Destination) bool { return !c.mayUse(d) })
+}
+
+func (c caller) queue(tx *store.Tx) []view.Destination {
+	return view.Map(c.destinations(tx), func(d card.Destination) view.Destination { return c.setup.destination(tx, d) })
 }
 
 func (s *setup) destination(tx *store.Tx, d card.Destination) view.Destination {
@@ -76,7 +81,7 @@ func (s *setup) destination(tx *store.Tx, d card.Destination) view.Destination {
 func (s *Server) getQueue(ctx context.Context, _ *struct{}) (*body[view.Queue], error) {
 	var queue view.Queue
 	err := s.read(ctx, func(tx *store.Tx) error {
-		queue.Destinations = callerOf(ctx).setup.destinations(tx)
+		queue.Destinations = callerOf(ctx).queue(tx)
 		return nil
 	})
 	return answer(queue, err)

@@ -13,12 +13,17 @@ import (
 )
 
 // access is the roles that may use a route, besides admin.
-type access struct{ send, read bool }
+type access struct {
+	send, read bool
+	// whole shuts out a client with a scope, since the route reaches past any.
+	whole bool
+}
 
 func anyone() access  { return access{send: true, read: true} }
 func senders() access { return access{send: true} }
 func readers() access { return access{read: true} }
 func admins() access  { return access{} }
+func owners() access  { return access{whole: true} }
 
 func (a access) roles() []string {
 	var roles []string
@@ -57,7 +62,11 @@ func answer[T any](value T, err error) (*body[T], error) { return &body[T]{value
 
 // handle serves a route.
 func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) (*Out, error)) {
-	r.Description = strings.TrimSpace(r.Description + "\n\nRoles: " + strings.Join(r.access.roles(), ", ") + ".")
+	who := strings.Join(r.access.roles(), ", ")
+	if r.access.whole {
+		who += ", with no scope"
+	}
+	r.Description = strings.TrimSpace(r.Description + "\n\nRoles: " + who + ".")
 	r.Security = []map[string][]string{{"bearer": {}}}
 	if r.basic {
 		r.Security = append(r.Security, map[string][]string{"basic": {}})
@@ -88,6 +97,10 @@ func (s *Server) admit(r route, ctx huma.Context, next func(huma.Context)) int {
 	if roles := r.access.roles(); !slices.Contains(roles, string(c.Role)) {
 		return writeProblem(w, huma.Error403Forbidden(
 			fmt.Sprintf("client %s has the role %s, and this needs %s", c.name, c.Role, strings.Join(roles, " or "))))
+	}
+	if r.access.whole && !c.unscoped() {
+		return writeProblem(w, huma.Error403Forbidden(
+			fmt.Sprintf("client %s has a scope, and this acts on the whole cluster; use admin.token", c.name)))
 	}
 	g := s.requests
 	if r.gate != nil {

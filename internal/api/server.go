@@ -80,7 +80,6 @@ type Server struct {
 	api huma.API
 
 	requests, waits, streams, transfers *gate
-	patience                            time.Duration
 	answered                            *prometheus.CounterVec
 
 	draining chan struct{}
@@ -91,7 +90,7 @@ type Server struct {
 func New(settings Settings, options Options) (*Server, error) {
 	s := &Server{
 		cluster: options.Cluster, node: options.Node, log: options.Logger,
-		mux: http.NewServeMux(), patience: patience, draining: make(chan struct{}),
+		mux: http.NewServeMux(), draining: make(chan struct{}),
 		requests:  newGate("requests", maxRequests),
 		waits:     newGate("requests with ?wait", maxWaits),
 		streams:   newGate("event streams", maxStreams),
@@ -187,7 +186,7 @@ func (w impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter 
 
 // read is a linearizable view of the store.
 func (s *Server) read(ctx context.Context, look func(*store.Tx) error) error {
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := s.cluster.Sync(ctx); err != nil {
 		return err
@@ -197,7 +196,7 @@ func (s *Server) read(ctx context.Context, look func(*store.Tx) error) error {
 
 // write commits a command, and turns a refusal into an error.
 func (s *Server) write(ctx context.Context, command store.Command[store.Reply]) (store.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	reply, err := store.Do(ctx, s.cluster, command)
 	if err == nil && reply.Refusal != nil {

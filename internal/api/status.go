@@ -40,7 +40,7 @@ func (s *Server) getStatus(ctx context.Context, _ *struct{}) (*body[view.Status]
 
 	addReports(&status, reports)
 	err := s.cluster.Store().View(func(tx *store.Tx) error {
-		status.Cards, status.Queue = cardCounts(tx.Summary()), callerOf(ctx).setup.destinations(tx)
+		status.Cards, status.Queue = cardCounts(tx.Summary()), callerOf(ctx).queue(tx)
 		return nil
 	})
 	return answer(status, err)

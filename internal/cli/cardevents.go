@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,38 +19,50 @@ const followPause = 500 * time.Millisecond
 
 func newCardEventsCommand(e *env) *cobra.Command {
 	var follow bool
+	var since string
 	var output outputFlags
 	cmd := &cobra.Command{
 		Use:   "events [ID]",
 		Short: "List who did what to a card, or to all cards, oldest first",
 		Example: `  dibs card events "$ID" --follow
-  dibs card events --out audit.csv`,
+  dibs card events --since 30d --out audit.csv`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: e.withClient(func(ctx context.Context, c *client, args []string) error {
 			path := "/v1/events"
 			if len(args) > 0 {
 				path = cardPath(args[0]) + "/events"
 			}
-			events := pages[view.Event](ctx, e, c, path, url.Values{}, 0)
+			if follow && len(args) == 0 {
+				since = cmp.Or(since, "0s") // not the whole history first
+			}
+			from, err := moment("since", since, c.zone)
+			if err != nil {
+				return err
+			}
+			query := filters(map[string]string{"since": from})
+			events := pages[view.Event](ctx, e, c, path, query, 0)
 			if follow {
-				events = e.followEvents(ctx, c, path)
+				events = e.followEvents(ctx, c, path, query)
 			}
 			return writeListing(e, &output, eventLayout(c, len(args) == 0), events)
 		}),
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new events, until interrupted")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on with new events, until interrupted; with no ID and no --since, only those")
+	cmd.Flags().StringVar(&since, "since", "", "only events at or after a `TIME`: "+momentForms)
 	output.declare(cmd, asTable)
 	return cmd
 }
 
-func (e *env) followEvents(ctx context.Context, c *client, path string) source[view.Event] {
+func (e *env) followEvents(ctx context.Context, c *client, path string, query url.Values) source[view.Event] {
 	return func(take func([]view.Event) error) error {
 		outages := outageNotice{stderr: e.stderr}
-		for cursor := ""; ; {
+		query.Set("limit", strconv.Itoa(pageSize))
+		for {
 			var page view.Page[view.Event]
-			err := c.call(ctx, http.MethodGet, path+"?limit=1000&cursor="+cursor, nil, &page)
+			err := c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &page)
 			if err == nil {
-				cursor, err = page.NextCursor, take(page.Items)
+				query.Set("cursor", page.NextCursor)
+				err = take(page.Items)
 			}
 			if err != nil && !isOutage(err) {
 				return err

@@ -26,7 +26,10 @@ const (
 )
 
 func declareTimeout(cmd *cobra.Command, timeout *time.Duration) {
-	cmd.Flags().DurationVar(timeout, "timeout", 0, "stop waiting after a `DURATION` such as 30m (default: never)")
+	cmd.Flags().Var((*durationFlag)(timeout), "timeout", "stop waiting after a `DURATION` such as 30m or 2d")
+	if *timeout == 0 {
+		cmd.Flags().Lookup("timeout").DefValue = "never"
+	}
 }
 
 func newCardWaitCommand(e *env) *cobra.Command {

@@ -2,9 +2,9 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,6 +31,7 @@ const (
 	failoverTime = 10 * time.Second
 	retryPause   = 250 * time.Millisecond
 	maxProblem   = 64 << 10
+	pageSize     = 1000
 )
 
 // client talks to whichever node of a cluster answers.
@@ -93,7 +94,12 @@ func isOutage(err error) bool {
 // neverConnected reports whether a request is known not to have arrived.
 func neverConnected(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "dial"
+	return ok && op.Op == "dial" || untrusted(err)
+}
+
+func untrusted(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
 }
 
 // call sends in, unless it is nil, and reads the answer into out.
@@ -111,8 +117,9 @@ func (c *client) do(ctx context.Context, r request, out any) error {
 			return err
 		}
 	}
-	if r.method == http.MethodPost {
-		r.key = cmp.Or(r.key, rand.Text())
+	madeUp := r.method == http.MethodPost && r.key == ""
+	if madeUp {
+		r.key = rand.Text()
 	}
 	giveUp, reached := time.Now().Add(failoverTime), false
 	for {
@@ -130,7 +137,11 @@ func (c *client) do(ctx context.Context, r request, out any) error {
 			c.next = (c.next + 1) % len(c.urls)
 		}
 		if !reached || time.Until(giveUp) < pause || !sleep(ctx, pause) {
-			return errors.Join(slices.CompactFunc(failures, func(a, b error) bool { return a.Error() == b.Error() })...)
+			failures = slices.CompactFunc(failures, func(a, b error) bool { return a.Error() == b.Error() })
+			if reached && madeUp {
+				failures = append(failures, fmt.Errorf("to repeat this command and be sure that it acts only once, add --key %s", r.key))
+			}
+			return errors.Join(failures...)
 		}
 	}
 }
@@ -188,6 +199,9 @@ func (c *client) send(ctx context.Context, method, path string, header http.Head
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err
 		}
+		if untrusted(err) {
+			err = fmt.Errorf("%w; DIBS_CA_FILE names a private CA", err)
+		}
 		return nil, outage{fmt.Errorf("no answer from %s: %w", req.URL.Host, err)}
 	}
 	if response.StatusCode/100 == 2 {
@@ -197,6 +211,9 @@ func (c *client) send(ctx context.Context, method, path string, header http.Head
 	refusal := &apiError{}
 	if json.NewDecoder(io.LimitReader(response.Body, maxProblem)).Decode(refusal) != nil || refusal.Detail == "" {
 		refusal.Detail = fmt.Sprintf("%s answered %s; is it the API port of dibs?", req.URL.Host, response.Status)
+	}
+	if response.StatusCode == http.StatusUnauthorized {
+		refusal.Detail = req.URL.Host + " does not know this token; give that of admin.token, or of a [clients.NAME] section, in DIBS_TOKEN"
 	}
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	refusal.Status, refusal.retryAfter = response.StatusCode, time.Duration(seconds)*time.Second
@@ -209,7 +226,6 @@ func (c *client) send(ctx context.Context, method, path string, header http.Head
 // eachPage reads a listing, up to limit items or all of it if limit is 0. It
 // reports whether it stopped short of the end.
 func eachPage[T any](ctx context.Context, c *client, path string, query url.Values, limit int, take func([]T) error) (more bool, err error) {
-	const pageSize = 1000
 	for taken := 0; limit == 0 || taken < limit; {
 		size := pageSize
 		if limit > 0 {

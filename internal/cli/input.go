@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -38,10 +40,24 @@ func checkFlags(cmd *cobra.Command, mayBeEmpty ...string) (err error) {
 			err = usageErrorf("--%s is not UTF-8; set the terminal, or save the script, as UTF-8", flag.Name)
 		case slices.Contains(values, "") && !slices.Contains(mayBeEmpty, flag.Name):
 			err = usageErrorf("--%s is empty; give it a value or leave it out", flag.Name)
-		case flag.Value.Type() == "duration" && strings.HasPrefix(values[0], "-"):
-			err = usageErrorf("--%s cannot be negative", flag.Name)
 		}
 	})
+	return err
+}
+
+// durationFlag reads what the API does, such as 7d.
+type durationFlag time.Duration
+
+func (d *durationFlag) Type() string { return "duration" }
+
+func (d *durationFlag) String() string { return time.Duration(*d).String() }
+
+func (d *durationFlag) Set(text string) error {
+	parsed, err := view.Duration(text).Parse()
+	if err == nil && parsed == 0 {
+		return errors.New("must be above zero")
+	}
+	*d = durationFlag(parsed)
 	return err
 }
 
@@ -103,7 +119,7 @@ func splitUsers(list string) (users []string) {
 }
 
 // readUsers reads one id a line, as a spreadsheet saves one column. It refuses
-// a second column, whose names would otherwise be taken for ids.
+// a second column and a heading, which would otherwise be taken for ids.
 func (e *env) readUsers(path string) (users []string, err error) {
 	text, err := e.readText(path)
 	if err != nil {
@@ -111,7 +127,10 @@ func (e *env) readUsers(path string) (users []string, err error) {
 	}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i, line := range lines {
-		user := strings.TrimSpace(strings.Trim(strings.TrimSpace(line), `"`))
+		user := strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`",;`, r) })
+		if users == nil && slices.Contains([]string{"user", "users", "userid", "user_id", "id", "账号", "帐号"}, strings.ToLower(user)) {
+			return nil, fmt.Errorf("%s, line %d: %q is a heading; remove it", fileName(path), i+1, user)
+		}
 		if strings.ContainsAny(user, ",，、;|\t ") {
 			return nil, fmt.Errorf("%s, line %d: %.40q is more than a user id; put one id on each line", fileName(path), i+1, user)
 		}

@@ -15,7 +15,7 @@ import (
 
 func newStatusCommand(e *env) *cobra.Command {
 	var waitHealthy bool
-	var timeout time.Duration
+	timeout := 5 * time.Minute
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the nodes, the queue, the bots and the backups",
@@ -27,8 +27,8 @@ code is 7.`,
 		Example: "  systemctl restart dibs && dibs status --wait-healthy",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if timeout <= 0 || cmd.Flags().Changed("timeout") && !waitHealthy {
-				return usageErrorf("--timeout takes a duration above 0, and goes with --wait-healthy")
+			if cmd.Flags().Changed("timeout") && !waitHealthy {
+				return usageErrorf("--timeout goes with --wait-healthy")
 			}
 			c, err := e.client()
 			if err != nil {
@@ -45,7 +45,7 @@ code is 7.`,
 		},
 	}
 	cmd.Flags().BoolVar(&waitHealthy, "wait-healthy", false, "wait until every node has caught up")
-	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "stop waiting after this `DURATION`")
+	declareTimeout(cmd, &timeout)
 	return cmd
 }
 
