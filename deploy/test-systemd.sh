@@ -5,8 +5,9 @@
 #
 #   sudo deploy/test-systemd.sh dist/dibs_1.2.3_linux_amd64.deb [ROOT]
 #
-# It needs Go, curl, jq, nginx, iproute2 and systemd-container. ROOT is a Debian
-# tree with systemd; without it, debootstrap makes one (from $MIRROR, if set).
+# It needs the tarball beside the .deb, and Go, curl, jq, nginx, iproute2 and
+# systemd-container. ROOT is a Debian tree with systemd; without it, debootstrap
+# makes one (from $MIRROR, if set).
 # The hosts are containers, and all traffic stays in network namespaces that the
 # script makes and removes.
 set -euo pipefail
@@ -34,6 +35,15 @@ client() { at_hub DIBS_URL="http://$hub:8080" DIBS_TOKEN="$(cat "$work/admin.tok
 leader() { on "${1:-n1}" dibs member list --json | jq -er .leader; }
 healthy() { on "${1:-n1}" dibs status --wait-healthy >/dev/null; }
 is() { [ "$("${@:2}")" = "$1" ]; }
+reloads() { on "$1" journalctl -u dibs -o cat | grep -c msg=reloaded || true; }
+
+# reload returns once the node has taken its files, which systemctl does not wait for.
+reload() {
+	local before
+	before=$(reloads "$1")
+	on "$1" systemctl reload dibs
+	eventually is $((before + 1)) reloads "$1"
+}
 
 eventually() {
 	local deadline=$((SECONDS + 90))
@@ -168,7 +178,7 @@ step "Add the app and backups by a reload, and refuse a bad file"
 printf '[backup]\ndir = "/var/backups/dibs"\n' >>"$work/app.toml"
 for node in "${nodes[@]}"; do
 	cat "$work/app.toml" >>"$work/$node/etc/dibs/dibs.toml"
-	on "$node" systemctl reload dibs
+	reload "$node"
 done
 echo 'colour = 1' >>"$work/n1/etc/dibs/dibs.toml"
 if on n1 systemctl reload dibs 2>/dev/null; then fail "a bad file was reloaded"; fi
@@ -230,13 +240,40 @@ step "Renew the certificates"
 on n1 dibs init --out /root/cluster --renew
 for node in "${nodes[@]}"; do
 	cp "$work/n1/root/cluster/$node"/node.{crt,key} "$work/$node/etc/dibs/"
-	on "$node" systemctl reload dibs
+	reload "$node"
 done
+
+step "Move to a new authority"
+on n1 dibs init --out /root/cluster2 n1=10.0.0.1 n2=10.0.0.2 n3=10.0.0.3 >/dev/null
+new=$work/n1/root/cluster2
+for node in "${nodes[@]}"; do cat "$new/ca.crt" >>"$work/$node/etc/dibs/ca.crt"; reload "$node"; done
+for node in "${nodes[@]}"; do cp "$new/$node"/node.{crt,key} "$work/$node/etc/dibs/"; reload "$node"; done
+for node in "${nodes[@]}"; do cp "$new/ca.crt" "$work/$node/etc/dibs/"; reload "$node"; done
+for node in "${nodes[@]}"; do on "$node" systemctl restart dibs; healthy "$node"; done
+
+step "Rotate the admin token"
+for node in "${nodes[@]}"; do
+	mv "$work/$node"/etc/dibs/{admin,old}.token
+	cp "$new/admin.token" "$work/$node/etc/dibs/"
+	sed -i '1i previous_admin_token_file = "old.token"' "$work/$node/etc/dibs/dibs.toml"
+	reload "$node"
+done
+client status >/dev/null
+for node in "${nodes[@]}"; do sed -i 1d "$work/$node/etc/dibs/dibs.toml"; reload "$node"; done
+if client status >/dev/null 2>&1; then fail "the old token still works"; fi
+cp "$new/admin.token" "$work"
+
+step "Move the lead, remove a member and take it back"
+on n1 dibs member transfer n2 >/dev/null
+on n1 dibs member remove n3
+on n1 dibs member add 10.0.0.3:8472 >/dev/null
+healthy
 
 step "A backup and a restore through nginx"
 client backup --out "$work/dibs.backup"
 is 5 jq .cards.stored < <(client backup verify --json "$work/dibs.backup") || fail "the backup does not hold the 5 cards"
 client restore --force "$work/dibs.backup"
+on n1 dibs queue jobs
 on n1 dibs queue resume --all
 
 step "A damaged data file, mended by the command in the log"
@@ -260,9 +297,13 @@ on n1 dibs queue resume --all
 on n1 dibs member list
 race "$(new_card "After the recovery")"
 
-step "Remove the package"
+step "Remove the package, and install the tarball in its place"
 on n3 dpkg --remove dibs >/dev/null
 is inactive unit n3 ActiveState || fail "n3 still runs"
 [ -s "$work/n3/var/lib/dibs/dibs.db" ] || fail "the data went with the package"
+tar -C "$work/n3/root" --strip-components=1 -xzf "${deb%.deb}.tar.gz"
+on n3 sh -c 'cd /root && install dibs /usr/bin/ && install -m 644 deploy/dibs.service /etc/systemd/system/ && sh deploy/package/postinstall.sh'
+on n3 systemctl enable --quiet --now dibs
+healthy n3
 
 step "PASSED in $SECONDS s"

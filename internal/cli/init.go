@@ -118,7 +118,7 @@ Next:
 }
 
 func (r initResult) addSteps(w io.Writer) {
-	fmt.Fprint(w, "\nNext:\n  1. Add to the peers in each older node's dibs.toml, and reload it (SIGHUP):\n")
+	fmt.Fprint(w, "\nNext:\n  1. Add to the peers in each older node's dibs.toml, and run 'systemctl reload dibs':\n")
 	for _, n := range r.Nodes {
 		fmt.Fprintf(w, "       peers.%s = %q\n", n.Name, n.Peer)
 	}
@@ -152,7 +152,7 @@ func (e *env) renew(folder node.Folder, names []string) error {
 	}
 	return e.print(result, func(w io.Writer) {
 		fmt.Fprintf(w, "Renewed the certificates of %s.\n", strings.Join(names, ", "))
-		fmt.Fprintf(w, "Copy %s and %s from each node's folder to its machine, and reload it (SIGHUP).\n", config.NodeCertFile, config.NodeKeyFile)
+		fmt.Fprintf(w, "Copy %s and %s from each node's folder to its machine, and run 'systemctl reload dibs'.\n", config.NodeCertFile, config.NodeKeyFile)
 	})
 }
 

@@ -107,7 +107,7 @@ func (f *findings) checkConfigsAgree(nodes []cluster.Answer[exam]) {
 	before := len(*f)
 	for _, other := range nodes[1:] {
 		if keys := nodes[0].Value.Fingerprint.Diff(other.Value.Fingerprint); len(keys) > 0 {
-			f.fail("config", "make these the same in both files, and reload each node (SIGHUP)",
+			f.fail("config", "make these the same in both files, and run 'systemctl reload dibs' on each",
 				"%s and %s differ in %s", nodes[0].Member, other.Member, strings.Join(keys, ", "))
 		}
 	}

@@ -43,7 +43,7 @@ func (n *Node) examine(ctx context.Context, request examRequest) (exam, error) {
 	}
 	for _, port := range []*server{n.callbackPort, n.apiPort} {
 		if cert := port.cert.Load(); cert != nil {
-			f.checkExpiry(port.name, cert.Leaf.NotAfter, "replace the files named in tls."+port.name+", and reload (SIGHUP)")
+			f.checkExpiry(port.name, cert.Leaf.NotAfter, "replace the files named in tls."+port.name+", and run 'systemctl reload dibs'")
 		}
 	}
 	n.checkFile(f, cfg)
@@ -73,7 +73,7 @@ func (f *findings) checkPeers(status cluster.Status, listed []string) {
 		}
 	}
 	if len(unlisted) > 0 {
-		f.warn("peers", "add them to peers in this node's file, and reload (SIGHUP)",
+		f.warn("peers", "add them to peers in this node's file, and run 'systemctl reload dibs'",
 			"the file does not list %s, so after losing its disk this node might not find the cluster", strings.Join(unlisted, ", "))
 	}
 	if len(reached) == 0 {
@@ -120,7 +120,7 @@ func (f *findings) checkSelf(self cluster.Member, formatInUse int) {
 	default:
 		f.ok("disk", "%d GiB free", free>>30)
 	}
-	f.checkExpiry("peer", self.CertificateExpires, "run 'dibs init --out DIR --renew', copy node.crt and node.key to the node, and reload (SIGHUP)")
+	f.checkExpiry("peer", self.CertificateExpires, "run 'dibs init --out DIR --renew', copy node.crt and node.key to the node, and run 'systemctl reload dibs'")
 }
 
 func (f *findings) checkExpiry(port string, expires time.Time, cure string) {
@@ -140,13 +140,13 @@ func (f *findings) checkExpiry(port string, expires time.Time, cure string) {
 func (n *Node) checkFile(f *findings, running *config.Config) {
 	onDisk, err := LoadConfig(running.Path)
 	if err != nil {
-		f.fail("config", "mend the file, and reload (SIGHUP)", "this node would not start again: %v", err)
+		f.fail("config", "mend the file, and run 'systemctl reload dibs'", "this node would not start again: %v", err)
 	} else if err := n.reloadFailure(); err != nil {
-		f.fail("config", "mend the cause if you have not, and reload (SIGHUP)", "the last reload was refused: %v", err)
+		f.fail("config", "mend the cause if you have not, and run 'systemctl reload dibs'", "the last reload was refused: %v", err)
 	} else if keys := needRestart(n.first, onDisk); len(keys) > 0 {
-		f.warn("config", "restart this node", "changed since the start: %s", strings.Join(keys, ", "))
+		f.warn("config", "run 'systemctl restart dibs' on this node", "changed since the start: %s", strings.Join(keys, ", "))
 	} else if keys := running.Changes(onDisk); len(keys) > 0 {
-		f.warn("config", "reload this node (SIGHUP)", "changed since the last reload: %s", strings.Join(keys, ", "))
+		f.warn("config", "run 'systemctl reload dibs' on this node", "changed since the last reload: %s", strings.Join(keys, ", "))
 	}
 }
 

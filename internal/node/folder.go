@@ -210,7 +210,8 @@ func configText(p Place, peers map[string]string) []byte {
 	for _, name := range slices.Sorted(maps.Keys(peers)) {
 		fmt.Fprintf(&lines, "peers.%s = %q\n", name, peers[name])
 	}
-	return fmt.Appendf(nil, `# A dibs node. Paths are relative to this file. SIGHUP reloads it.
+	return fmt.Appendf(nil, `# A dibs node. Paths are relative to this file, and docs/config.md has every key.
+# After a change: systemctl reload dibs (or send SIGHUP).
 name = %q
 admin_token_file = %q
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"time"
 
 	"dibs/internal/bot"
@@ -34,14 +35,34 @@ func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisec
 // UserName is the name that a channel's cards show for a user, as far as it is
 // known without waiting.
 func (n *Node) UserName(channel card.Destination, user string) string {
-	if channel.Kind() == card.Bot {
-		if client, ok := n.apps.Client(n.config.Load().Bots[channel.Name()].App); ok {
-			return client.CachedBotName(user)
-		}
+	client, ok := n.directory(channel)
+	switch bot := channel.Kind() == card.Bot; {
+	case ok && bot:
+		return client.CachedBotName(user)
+	case ok:
+		return client.CachedName(user)
+	case bot:
 		return wecom.ShortID(user)
 	}
-	if client, ok := n.apps.Client(channel.Name()); ok {
-		return client.CachedName(user)
-	}
 	return user
+}
+
+// AwaitUserName is UserName, but waits for WeCom's answer until ctx ends.
+func (n *Node) AwaitUserName(ctx context.Context, channel card.Destination, user string) string {
+	client, ok := n.directory(channel)
+	switch {
+	case !ok:
+		return n.UserName(channel, user)
+	case channel.Kind() == card.Bot:
+		return client.BotName(ctx, user)
+	}
+	return client.Name(ctx, user)
+}
+
+// directory is the app that looks up a channel's people.
+func (n *Node) directory(channel card.Destination) (*wecom.Client, bool) {
+	if channel.Kind() == card.Bot {
+		return n.apps.Client(n.config.Load().Bots[channel.Name()].App)
+	}
+	return n.apps.Client(channel.Name())
 }
