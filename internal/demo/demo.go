@@ -51,6 +51,8 @@ type demo struct {
 	client *http.Client
 	out    *log.Logger // serializes the narration and the backend's lines
 
+	mu         sync.Mutex
+	sent       map[playground.Kind]int   // guarded by mu
 	alertStart atomic.Pointer[time.Time] // of the sample alert, once it has fired
 
 	servers []*http.Server
@@ -84,6 +86,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		nodes:   &nodes{folder: node.Folder(dir), places: places(port), version: options.Version, log: logFile, running: map[string]*runningNode{}},
 		client:  &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second},
 		out:     log.New(options.Out, "", 0),
+		sent:    map[playground.Kind]int{},
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
 

@@ -167,6 +167,12 @@ func (c *nodes) close() (err error) {
 	return err
 }
 
+func (c *nodes) majorityRuns() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.running) > len(c.places)/2
+}
+
 func (c *nodes) leader() string {
 	for _, n := range c.list() {
 		if n.Leader {

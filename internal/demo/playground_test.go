@@ -4,6 +4,8 @@ package demo
 
 import (
 	"fmt"
+	"net/http"
+	"os"
 	"slices"
 	"testing"
 
@@ -60,7 +62,6 @@ func (u tour) race(label string) string {
 func TestPlayground(t *testing.T) {
 	v, _ := startDemo(t)
 	u := tour{browser.Open(t), v}
-	u.Resize(browser.Viewport{Width: 1360, Height: 900})
 	u.Speak("zh-CN")
 	u.Visit(v.page)
 	u.WaitText(".disclaimer", "模拟器")
@@ -71,6 +72,34 @@ func TestPlayground(t *testing.T) {
 	u.loseAndRegainMajority()
 	u.readHostileTextAsText()
 	u.useKeyboardOnNarrowScreen()
+}
+
+// With DIBS_SCREENSHOTS set, this poses the page for the two READMEs.
+func TestPlayground_Portraits(t *testing.T) {
+	if os.Getenv("DIBS_SCREENSHOTS") == "" {
+		t.Skip("set DIBS_SCREENSHOTS to the folder for the pictures")
+	}
+	v, _ := startDemo(t)
+	u := tour{browser.Open(t), v}
+	u.Resize(browser.Viewport{Width: 1280, Height: 836})
+	for language, words := range map[string]struct{ file, race, groupRace string }{
+		"zh": {"playground", "同时抢单", "在群里抢"},
+		"en": {"playground-en", "Race", "Race in the group"},
+	} {
+		v.expect("POST /sim/start-nodes", "", http.StatusOK, "running")
+		u.Visit(v.page + "/?lang=" + language)
+		u.race(words.groupRace)
+		u.send("group", "8")
+		u.WaitCount("#send [aria-busy]", 0)
+		u.send("approval", "¥6,400")
+		u.press("zhangsan", "")
+		u.WaitText("#phone-zhangsan .note", "1/2")
+		u.Click("#race [type=checkbox]")
+		u.race(words.race)
+		u.WaitCount(".presence.online", 1)
+		u.WaitFor("document.getAnimations().length === 0")
+		u.Screenshot(words.file)
+	}
 }
 
 func (u tour) raceThroughFailover() {
@@ -140,11 +169,13 @@ func (u tour) pressEachKind() {
 func (u tour) loseAndRegainMajority() {
 	u.send("claim", "待接单")
 	u.ClickText("#cluster button", "停掉主节点")
-	u.WaitText("#cluster .note.bad", "不足半数")
+	u.WaitText("#cluster .note.bad", "未过半数")
 	u.press("wangwu", "抢单")
 	u.WaitText("#phone-wangwu .note.bad", "503")
 	u.press("group", "")
 	u.WaitText("#phone-group .note.warn", "点击丢失")
+	u.Click("#send [data-kind=vote]")
+	u.WaitText("#send .note.bad", "请先启动其他节点")
 	u.Screenshot("playground-down")
 
 	u.ClickText("#cluster button", "全部启动")
@@ -170,7 +201,7 @@ func (u tour) useKeyboardOnNarrowScreen() {
 	u.WaitText(".disclaimer", "Simulator")
 	u.tabTo("#send [data-kind=claim]")
 	u.Press(browser.Enter)
-	u.allShow("Ticket 4711")
+	u.allShow("Ticket 10")
 	u.tabTo(newest("lisi", "button"))
 	u.Press(browser.Enter)
 	u.allShow("Claimed by 李四")

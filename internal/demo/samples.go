@@ -18,10 +18,13 @@ func (d *demo) sendSample(ctx context.Context, r playground.Request) (string, er
 	if err := d.nodes.setLanguage(r.English); err != nil {
 		return "", err
 	}
+	if !d.nodes.majorityRuns() {
+		return "", errors.New(d.nodes.say("运行中的节点未过半数，请先启动其他节点", "too few nodes are running; start the others first"))
+	}
 	if r.Kind == playground.Alert || r.Kind == playground.Resolved {
 		return d.sendAlert(ctx, r.Kind == playground.Alert)
 	}
-	body, err := json.Marshal(sampleCard(r, d.nodes.say))
+	body, err := json.Marshal(sampleCard(r, d.serial(r.Kind), d.nodes.say))
 	if err != nil {
 		return "", err
 	}
@@ -30,7 +33,17 @@ func (d *demo) sendSample(ctx context.Context, r playground.Request) (string, er
 	return created.ID, err
 }
 
-func sampleCard(r playground.Request, say func(chinese, english string) string) view.NewCard {
+// serial counts the cards of a kind, from 0.
+func (d *demo) serial(kind playground.Kind) int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.sent[kind]++
+	return d.sent[kind] - 1
+}
+
+// sampleCard varies claims by their serial, since two that looked alike would
+// seem to be one card with two winners.
+func sampleCard(r playground.Request, serial int, say func(chinese, english string) string) view.NewCard {
 	c := view.NewCard{App: "ops", To: view.Audience{Users: r.Users}}
 	options := func(texts ...string) []view.Option {
 		return view.Map(texts, func(text string) view.Option { return view.Option{Text: text} })
@@ -62,10 +75,17 @@ func sampleCard(r playground.Request, say func(chinese, english string) string) 
 		c.Rule, c.TemplateCard = card.RuleNotice, json.RawMessage(say(newsChinese, newsEnglish))
 	case playground.GroupClaim:
 		c.App, c.Bot, c.To, c.Rule = "", "oncall", view.Audience{Chat: chatID}, card.RuleClaim
-		c.Title, c.Text = say("今晚谁替班？", "Who can cover tonight?"), say("20:00 至次日 08:00，调休一天。", "8 pm to 8 am, for a day off.")
+		day := time.Now().AddDate(0, 0, 1+serial)
+		c.Title = day.Format(say("1 月 2 日的夜班谁来替？", "Who can cover Jan 2?"))
+		c.Text = say("20:00 至次日 08:00，调休一天。", "8 pm to 8 am, for a day off.")
 	default:
 		c.Rule = card.RuleClaim
-		c.Title, c.Text = say("工单 4711", "Ticket 4711"), say("三楼打印机故障", "The third-floor printer is jammed")
+		faults := []string{
+			say("三楼打印机故障", "The third-floor printer is jammed"),
+			say("会议室投影没有信号", "The projector has no signal"),
+			say("仓库扫码枪连不上网", "A warehouse scanner is offline"),
+		}
+		c.Title, c.Text = fmt.Sprint(say("工单 ", "Ticket "), 1001+serial), faults[serial%len(faults)]
 		c.Fields = []view.Field{{Name: say("客户", "Site"), Value: say("华东分部", "East China branch")}}
 	}
 	return c

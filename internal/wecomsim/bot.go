@@ -59,9 +59,9 @@ type prompt struct {
 
 // Message is a line of text or a card in a chat.
 type Message struct {
-	From string `json:"from,omitempty"` // a user's id, or empty for the bot
-	Text string `json:"text,omitempty"`
-	Card *Card  `json:"card,omitempty"`
+	From string // a user's id, or empty for the bot
+	Text string
+	Card *Card
 }
 
 // AddBot adds a bot. It panics if the id is taken.

@@ -114,8 +114,10 @@ type phone struct {
 
 type message struct {
 	// ID lets the page redraw only what has changed.
-	ID string `json:"id"`
-	wecomsim.Message
+	ID     string         `json:"id"`
+	Sender string         `json:"sender,omitempty"` // a name, or empty for the bot
+	Text   string         `json:"text,omitempty"`
+	Card   *wecomsim.Card `json:"card,omitempty"`
 }
 
 func (p *page) state(w http.ResponseWriter, _ *http.Request) {
@@ -132,11 +134,11 @@ func (p *page) state(w http.ResponseWriter, _ *http.Request) {
 func (p *page) phone(id string) phone {
 	shown := phone{ID: id, Name: p.name(id), App: []message{}, Chat: []message{}}
 	for _, card := range p.App.Latest(id, shownMessages) {
-		shown.App = append(shown.App, message{card.TaskID, wecomsim.Message{Card: &card}})
+		shown.App = append(shown.App, message{ID: card.TaskID, Card: &card})
 	}
 	chat := p.Bot.Messages(p.Chat, id)
 	for i := max(0, len(chat)-shownMessages); i < len(chat); i++ {
-		shown.Chat = append(shown.Chat, message{strconv.Itoa(i), chat[i]})
+		shown.Chat = append(shown.Chat, message{strconv.Itoa(i), p.name(chat[i].From), chat[i].Text, chat[i].Card})
 	}
 	return shown
 }
@@ -226,7 +228,14 @@ type mentionRequest struct {
 	User string `json:"user"`
 }
 
-func (p *page) mention(ctx context.Context, in mentionRequest) (none, error) {
+type mentionResult struct {
+	Answered bool `json:"answered"`
+}
+
+func (p *page) mention(ctx context.Context, in mentionRequest) (mentionResult, error) {
 	_, err := p.Bot.Mention(ctx, p.Chat, in.User, "id?")
-	return none{}, err
+	if errors.Is(err, wecomsim.ErrUnanswered) || errors.Is(err, wecomsim.ErrNoSocket) {
+		return mentionResult{}, nil
+	}
+	return mentionResult{Answered: true}, err
 }

@@ -40,11 +40,11 @@ function condition(nodes) {
   const running = nodes.filter((node) => node.running).length;
   const leader = nodes.find((node) => node.leader);
   if (running <= nodes.length / 2) {
-    return [say("不足半数：点击会被拒绝，数据都还在。", "No majority: presses are refused, nothing is lost."), "bad"];
+    return [say("未过半数：点击会被拒绝，数据都还在。", "No majority: presses are refused, nothing is lost."), "bad"];
   }
   if (!leader) return [say("正在选举新的主节点……", "Electing a new leader…"), "warn"];
   if (running < nodes.length) {
     return [say(`${leader.name} 已接管，卡片照常可点。`, `${leader.name} took over. Cards work as before.`), "good"];
   }
-  return [say("停掉一个，另外两个会接着工作。", "Kill one, and the other two carry on.")];
+  return [say("停掉一个，另外两个会接着工作。", "Kill one, and the other two carry on."), "quiet"];
 }

@@ -12,10 +12,10 @@ const POLL_MS = 200;
 
 function header({ consoleURL, consoleToken }) {
   return h("header.top",
-    h("h1", h("img", { src: "icon.svg", alt: "" }), "dibs", h("span", say("演示", "playground"))),
+    h("h1", h("img", { src: "icon.svg", alt: "" }), "dibs", h("span", say("企业微信卡片，再多人抢也只有一个赢家", "WeCom cards with exactly one winner"))),
     h("p.disclaimer",
       h("strong", say("模拟器", "Simulator")),
-      say("企业微信和这些同事是模拟的，三个 dibs 节点是真的。数据不出本机。",
+      say("企业微信和这些同事是模拟的，三个 dibs 节点是真的。",
         "WeCom and its people are simulated. The three dibs nodes are real.")),
     h("nav",
       h("span",
@@ -28,10 +28,12 @@ function header({ consoleURL, consoleToken }) {
 function build(state) {
   const phones = state.phones.map((person) => new AppPhone(person));
   const group = new GroupPhone(state);
-  const send = sendStep(state.kinds, (inGroup) => (inGroup ? group : phones[0]).reveal());
-  const race = raceStep(state.crowd, (presses, inGroup) => {
-    for (const phone of inGroup ? [group] : phones) phone.hear(presses);
+  const reached = (inGroup) => (inGroup ? [group] : phones);
+  const send = sendStep(state.kinds, (inGroup) => {
+    reached(inGroup).forEach((phone) => phone.note.show(""));
+    reached(inGroup)[0].reveal();
   });
+  const race = raceStep(state.crowd, (presses, inGroup) => reached(inGroup).forEach((phone) => phone.hear(presses)));
   const cluster = clusterStep();
   const shelf = h("section.phones", { "aria-label": say("模拟的手机", "Simulated phones") },
     phones.map((phone) => phone.element), group.element);

@@ -10,10 +10,10 @@ export const QUEUED = say(
 
 export class Note {
   constructor(text) {
-    this.element = h("p.note", { role: "status" }, text);
+    this.element = h("p.note.quiet", { role: "status" }, text);
   }
 
-  // The tone is "plain", "good", "warn" or "bad".
+  // The tone is "quiet", "plain", "good", "warn" or "bad".
   show(text, tone = "plain") {
     this.element.className = `note ${tone}`;
     this.element.textContent = text;

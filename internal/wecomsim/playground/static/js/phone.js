@@ -20,11 +20,11 @@ class Phone {
     this.element = h("section.phone", { id }, this.owner, this.screen, this.note.element);
   }
 
-  drawMessage({ card, from, text }) {
+  drawMessage({ card, sender, text }) {
     if (card) return h("div.message", drawCard(card, (key, selections) => this.press(card.task_id, key, selections)));
     // The bot writes Markdown, and uses only its code spans.
     const parts = text.split("`").map((part, i) => (i % 2 === 1 ? h("code", part) : part));
-    return h("div.message", h(from ? "p.bubble.person" : "p.bubble", parts));
+    return h("div.message", h("p.sender", sender ?? "dibs"), h("p.bubble", parts));
   }
 
   press(taskID, key, selections) {
@@ -70,8 +70,14 @@ export class GroupPhone extends Phone {
     this.owner.append(
       h("h2", say("群聊", "Group chat")),
       h("div.viewers", { role: "radiogroup", "aria-label": say("以谁的身份", "Look as") }, viewers));
-    const mention = () => this.note.attempt(() => act("mention", { user: this.user }));
-    this.screen.append(h("div.composer", button("button", say("@dibs 问群 ID", "Ask @dibs for the id"), mention), this.presence));
+    const ask = () => this.note.attempt(() => this.mention());
+    this.screen.append(h("div.composer", button("button", say("@dibs 问群 ID", "Ask @dibs for the id"), ask), this.presence));
+  }
+
+  async mention() {
+    this.note.show("");
+    const { answered } = await act("mention", { user: this.user });
+    if (!answered) this.note.show(say("机器人在线时才回答，且每分钟只答一次", "It answers while online, once a minute"), "warn");
   }
 
   lookAs(user) {

@@ -70,10 +70,13 @@ function verdict(race, group) {
   if (missed === 0) {
     return [say(`只有一个人抢到，${showing} 张卡片都写着这个名字。`, `Exactly one winner, and ${showing} copies of the card say who.`), "good"];
   }
-  if (group) {
+  if (group && presses.some((press) => press.outcome === "lost")) {
     return [say(`${missed} 次点击丢失：机器人断线时企业微信不会补发，要再点一次。`,
       `${missed} presses were lost: WeCom drops them while the bot is offline. Press again.`), "warn"];
   }
-  return [say(`${missed} 次点击没有结果：多数节点联系不上时，dibs 宁可拒绝也不猜。`,
-    `${missed} presses got no result: without a majority, dibs refuses and never guesses.`), "warn"];
+  if (presses.some((press) => press.outcome === "refused")) {
+    return [say(`${missed} 次点击没有结果：多数节点未及时确认，dibs 宁可拒绝也不猜。`,
+      `${missed} presses got no result: no majority confirmed them in time, and dibs never guesses.`), "warn"];
+  }
+  return [say(`${missed} 次点击 5 秒内没有答复。这台机器是不是很忙？`, `${missed} presses had no answer within 5 s. Is this machine busy?`), "warn"];
 }

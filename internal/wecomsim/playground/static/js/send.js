@@ -14,7 +14,7 @@ const KINDS = {
       "Press Claim on any phone. Only the first press wins, and the other copies then say who."),
   ],
   hold: [
-    say("接单后完成", "Claim, then finish"),
+    say("接单办理", "Claim & do"),
     say("抢到的人可以“完成”或“退回”，别人点了不算。退回后大家重新抢。",
       "The winner presses Done or Release, and nobody else can. A release opens the card again."),
   ],
@@ -32,7 +32,7 @@ const KINDS = {
     say("三个人各自选好并提交，卡片随后显示汇总。", "Choose and submit on all three phones, and the card sums it up."),
   ],
   received: [
-    say("确认收到", "Read receipt"),
+    say("确认收到", "Confirm"),
     say("dibs 记下谁点了“收到”。还有谁没点，可以在控制台里看到。", "dibs records who has confirmed. The console shows who has not."),
   ],
   notice: [
@@ -46,10 +46,10 @@ const KINDS = {
   alert: [
     say("告警", "Alert"),
     say("来自 Alertmanager 的告警。点“我来处理”认领，再发一条“告警恢复”。",
-      "An alert as Alertmanager posts it. Take it on a phone, then send Alert resolved."),
+      "An alert as Alertmanager posts it. Take it on a phone, then press Resolve here."),
   ],
   resolved: [
-    say("告警恢复", "Alert resolved"),
+    say("告警恢复", "Resolve"),
     say("恢复不会另发消息，而是改写原来那张告警卡片。", "No new message: the alert's own card is redrawn."),
   ],
   group: [
@@ -62,7 +62,7 @@ const KINDS = {
 // sendStep calls onArrival with whether the card went to the group.
 export function sendStep(kinds, onArrival) {
   const note = new Note(say(
-    "从“抢单”开始：卡片会出现在下面三个人的手机上，你可以替任何人点。",
+    "从“抢单”开始。卡片会发到下面三部手机上，你可以替其中任何一个人点按钮。",
     "Start with Claim. It arrives on the three phones below, and you can press as anyone.",
   ));
 
