@@ -55,7 +55,7 @@ func (u tour) race(label string) string {
 	u.WaitCount("#race .crowd .won", 1)
 	u.WaitCount("#race .crowd .answered", crowdSize-1)
 	u.WaitText("#race .note.good", "500")
-	return u.Texts("#race dd")[0]
+	return u.Texts("#race dd b")[0]
 }
 
 // The parts share one demo and one browser, which take the most time.
@@ -89,7 +89,7 @@ func TestPlayground_Portraits(t *testing.T) {
 		v.expect("POST /sim/start-nodes", "", http.StatusOK, "running")
 		u.Visit(v.page + "/?lang=" + language)
 		u.race(words.groupRace)
-		u.send("group", "8")
+		u.send("group", "B2")
 		u.WaitCount("#send [aria-busy]", 0)
 		u.send("approval", "¥6,400")
 		u.press("zhangsan", "")

@@ -55,7 +55,7 @@ func sampleCard(r playground.Request, serial int, say func(chinese, english stri
 		c.Select = &view.Question{Title: say("到场时间", "ETA"), Options: options(say("15 分钟内", "15 minutes"), say("1 小时内", "1 hour"), say("今天", "Today"))}
 	case playground.Approval:
 		c.Rule, c.Need, c.Backend = card.RuleApprove, "2", "erp"
-		c.Title, c.Text = say("采购申请：显示器 4 台", "Purchase: four monitors"), say("两人同意后，ERP 自动下单。", "Once two approve, the ERP places the order.")
+		c.Title, c.Text = say("采购申请：显示器 4 台", "Purchase: four monitors"), say("两人同意后，ERP 自动下单。", "Two approvals place the order.")
 		c.Fields = []view.Field{{Name: say("金额", "Total"), Value: "¥6,400"}}
 	case playground.Vote:
 		c.Rule, c.Title = card.RulePoll, say("周五聚餐吃什么？", "Friday's dinner")
@@ -78,6 +78,7 @@ func sampleCard(r playground.Request, serial int, say func(chinese, english stri
 		day := time.Now().AddDate(0, 0, 1+serial)
 		c.Title = day.Format(say("1 月 2 日的夜班谁来替？", "Who can cover Jan 2?"))
 		c.Text = say("20:00 至次日 08:00，调休一天。", "8 pm to 8 am, for a day off.")
+		c.Fields = []view.Field{{Name: say("地点", "Site"), Value: say("B2 机房", "Server room B2")}}
 	default:
 		c.Rule = card.RuleClaim
 		faults := []string{

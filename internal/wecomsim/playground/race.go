@@ -20,7 +20,7 @@ type raceResult struct {
 	// Queued reports that there was no race, since the card has yet to arrive.
 	Queued  bool    `json:"queued"`
 	Presses []racer `json:"presses"` // in the order of the crowd
-	// Winners are all the people whom an answer shows as having the card. It is
+	// Winners are the ids of all whom an answer shows as having the card. It is
 	// read off the phones, so a second winner would appear here.
 	Winners []string `json:"winners"`
 	// Showing counts the phones that name the winner as the race ends.
@@ -70,7 +70,7 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 	answers := strings.Join(slices.Compact(texts), "\n")
 	for _, id := range p.Crowd {
 		if user, _ := p.Sim.User(id); user.AppearsIn(answers) {
-			result.Winners = append(result.Winners, user.Name)
+			result.Winners = append(result.Winners, id)
 			result.Showing = board.Showing(sent.TaskID, id)
 		}
 	}

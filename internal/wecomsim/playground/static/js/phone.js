@@ -71,7 +71,7 @@ export class GroupPhone extends Phone {
       h("h2", say("群聊", "Group chat")),
       h("div.viewers", { role: "radiogroup", "aria-label": say("以谁的身份", "Look as") }, viewers));
     const ask = () => this.note.attempt(() => this.mention());
-    this.screen.append(h("div.composer", button("button", say("@dibs 问群 ID", "Ask @dibs for the id"), ask), this.presence));
+    this.screen.append(h("div.composer", button("button", say("@dibs 问群 ID", "@dibs chat id?"), ask), this.presence));
   }
 
   async mention() {

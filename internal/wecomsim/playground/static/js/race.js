@@ -43,8 +43,8 @@ export function raceStep(crowd, onRace) {
 }
 
 // A dot lights up after as long as its answer took.
-function dot({ name, outcome, millis }, winners) {
-  const element = h(`i.${winners.includes(name) ? "won" : outcome}`, { title: `${name} · ${duration(millis)}` });
+function dot({ user, name, outcome, millis }, winners) {
+  const element = h(`i.${winners.includes(user) ? "won" : outcome}`, { title: `${name} · ${duration(millis)}` });
   element.style.animationDelay = `${Math.min(millis, LONGEST_DELAY_MS)}ms`;
   return element;
 }
@@ -53,10 +53,15 @@ function answered(race) {
   return race.presses.filter((press) => press.outcome === "answered");
 }
 
+// No answer waits for a name to be looked up, so some show the id in its place.
+function winnersOf({ presses, winners }) {
+  return presses.filter(({ user }) => winners.includes(user)).map(({ user, name }) => h("span", h("b", name), h("code", user)));
+}
+
 function figuresOf(race) {
   const times = race ? answered(race).map((press) => press.millis) : [];
   return [
-    [say("抢到的人", "Winner"), race?.winners.join(", ")],
+    [say("抢到的人", "Winner"), race?.winners.length > 0 && winnersOf(race)],
     [say("得到答复", "Answered"), race && `${times.length} / ${race.presses.length}`],
     [say("最慢（限 5 秒）", "Slowest (limit 5 s)"), times.length > 0 && duration(Math.max(...times))],
   ].map(([name, value]) => h("div", h("dt", name), h("dd", value || "–")));

@@ -14,7 +14,7 @@ const KINDS = {
       "Press Claim on any phone. Only the first press wins, and the other copies then say who."),
   ],
   hold: [
-    say("接单办理", "Claim & do"),
+    say("接单办理", "Hold"),
     say("抢到的人可以“完成”或“退回”，别人点了不算。退回后大家重新抢。",
       "The winner presses Done or Release, and nobody else can. A release opens the card again."),
   ],
