@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"dibs/cluster"
+	"dibs/internal/config"
 	"dibs/internal/node"
 	"dibs/internal/view"
 	"dibs/store"
@@ -29,7 +34,7 @@ type recovery struct {
 }
 
 func newRecoverCommand(e *env) *cobra.Command {
-	var keepOpen bool
+	var keepOpen, force bool
 	cmd := &cobra.Command{
 		Use:   "recover --config FILE",
 		Short: "Make a working cluster from the one node that is left",
@@ -37,15 +42,20 @@ func newRecoverCommand(e *env) *cobra.Command {
 
 This is for when most nodes are gone for good. If one of them can be started
 again, do that instead: it loses nothing. Run recover on the survivor's machine,
-with the node stopped.
+with every node stopped. The others will have to give up their data.
 
 The survivor may have missed the last decisions, so unfinished cards are
 cancelled and every destination is paused until it is resumed.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := e.loadConfig()
 			if err != nil {
 				return err
+			}
+			if !force {
+				if err := wantOthersDown(cmd.Context(), cfg); err != nil {
+					return err
+				}
 			}
 			done, err := cluster.Recover(cluster.RecoverOptions{
 				Name: cfg.Name, Dir: cfg.DataDir, Address: cfg.Advertise.Peer,
@@ -61,7 +71,26 @@ cancelled and every destination is paused until it is resumed.`,
 		},
 	}
 	cmd.Flags().BoolVar(&keepOpen, "keep-open", false, keepOpenUsage)
+	cmd.Flags().BoolVar(&force, "force", false, "go ahead although something answers at another node's address")
 	return cmd
+}
+
+// wantOthersDown guards against a recovery on the one node that is out of
+// order, which would make the healthy ones give up their newer data.
+func wantOthersDown(ctx context.Context, cfg *config.Config) error {
+	dialer := net.Dialer{Timeout: 2 * time.Second}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Peers)) {
+		if name == cfg.Name {
+			continue
+		}
+		if conn, err := dialer.DialContext(ctx, "tcp", cfg.Peers[name]); err == nil {
+			conn.Close()
+			return fmt.Errorf(`%s is running at %s, so nothing was changed.
+If 'dibs status' there shows a leader, no recovery is needed: start %s, with an empty data folder if it must.
+Otherwise stop %[1]s and run this again`, name, cfg.Peers[name], cfg.Name)
+		}
+	}
+	return ctx.Err()
 }
 
 func (r recovery) describe(w io.Writer) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -38,6 +39,10 @@ The exit code is 78 for a bad config and 65 for a damaged data file.`,
 				return err
 			}
 			if err := node.CheckCertificates(cfg); err != nil {
+				// Just after a boot the clock may be wrong, so systemd should try again.
+				if _, outOfDate := errors.AsType[x509.CertificateInvalidError](err); outOfDate {
+					return err
+				}
 				return &exitError{code: exitConfig, err: err}
 			}
 			if check {

@@ -58,7 +58,7 @@ func parse(path string) (*table, error) {
 		return nil, &Error{File: path, Message: "cannot be read: " + err.Error()}
 	}
 	if !utf8.Valid(data) {
-		return nil, &Error{File: path, Message: "is not UTF-8; save it again in that encoding"}
+		return nil, &Error{File: path, Message: notUTF8}
 	}
 	// Multi-line strings would otherwise keep their carriage returns.
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
@@ -167,6 +167,8 @@ func join(table, key string) string {
 }
 
 func element(array string, i int) string { return fmt.Sprintf("%s[%d]", array, i) }
+
+const notUTF8 = "is not UTF-8; save it again in that encoding"
 
 // maxFileSize bounds the config file and each file that it names.
 const maxFileSize = 4 << 20

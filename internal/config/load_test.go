@@ -91,6 +91,8 @@ func TestLoad_ValuesAndDefaults(t *testing.T) {
 func TestLoad_NamesKeyLineAndExpectation(t *testing.T) {
 	for _, tc := range []struct{ old, new, want string }{
 		{"CDEFG", "CDEF", "line 16: apps.ops.aes_key: expected the EncodingAESKey: exactly 43 letters and digits; this one has 42"},
+		{"app-secret-1", "app-secret-1\u200b", `line 14: apps.ops.secret: expected the app's Secret, without spaces; this one has the invisible '\u200b' as character 13`},
+		{"hooks/dibs", "hooks/dibs ", "line 20: backends.erp.url: expected a URL that starts with http:// or https://; this one has the invisible ' ' as character 35"},
 		{"window", "windwo", "line 26: feeds.audit.windwo: unknown key; expected one of url, secret,"},
 		{"[bots.oncall]", "[bot.oncall]", "line 33: bot: unknown key"},
 		{"window = \"5s\"", "language = \"en\"", "line 26: feeds.audit.language: unknown key here; move it to the top"},
@@ -151,6 +153,15 @@ func TestLoad_WindowsFilesReadTheSame(t *testing.T) {
 	windows := mustLoad(t, dir, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
 	equal(t, "apps", windows.Apps, clean.Apps)
 	equal(t, "alerts", windows.Alerts, clean.Alerts)
+}
+
+func TestLoad_NamesASecretFileThatPowerShellWrote(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "app.secret", "\xff\xfes\x00\r\x00\n\x00")
+	_, err := Load(write(t, dir, FileName, sample(t, `secret = "app-secret-1"`, `secret_file = "app.secret"`)))
+	if !strings.Contains(fmt.Sprint(err), "app.secret is not UTF-8") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestLoad_EmptyScopeIsStillAScope(t *testing.T) {

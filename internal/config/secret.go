@@ -1,10 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 const redacted = "[redacted]"
@@ -46,6 +49,17 @@ func pattern(expr, expected string) shape {
 	return shape{expected: expected, matches: regexp.MustCompile(`^(?:` + expr + `)$`).MatchString}
 }
 
+// invisibleIn describes the first character of s that cannot be seen, if any.
+// Such come along with values that are copied from a web page or a chat.
+func invisibleIn(s string) string {
+	for i, r := range []rune(s) {
+		if r == ' ' || !unicode.IsPrint(r) {
+			return fmt.Sprintf("the invisible %+q as character %d", r, i+1)
+		}
+	}
+	return ""
+}
+
 // secret reads key, or the file that key_file names.
 func (t *table) secret(key string, want shape) Secret {
 	fileKey := key + "_file"
@@ -66,7 +80,7 @@ func (t *table) secret(key string, want shape) Secret {
 		return Secret{}
 	}
 	if !want.matches(value) {
-		t.fail(at, "expected %s; this one has %d characters", want.expected, len([]rune(value)))
+		t.fail(at, "expected %s; this one has %s", want.expected, cmp.Or(invisibleIn(value), fmt.Sprintf("%d characters", len([]rune(value)))))
 		return Secret{}
 	}
 	t.record(key, value)
@@ -81,6 +95,10 @@ func (t *table) secretFile(key string) (string, bool) {
 	data, err := readText(path)
 	if err != nil {
 		t.fail(key, "%v", err)
+		return "", false
+	}
+	if !utf8.Valid(data) {
+		t.fail(key, "%s %s", path, notUTF8)
 		return "", false
 	}
 	return strings.TrimSpace(string(data)), true

@@ -105,6 +105,9 @@ func (t *table) text(key, fallback string, want shape) string {
 	if !ok {
 		value = fallback
 	} else if !want.matches(value) {
+		if stray := invisibleIn(value); stray != "" {
+			want.expected += "; this one has " + stray
+		}
 		t.fail(key, "expected %s", want.expected)
 		value = fallback
 	}
@@ -214,7 +217,7 @@ func urlWith(schemes ...string) shape {
 		expected: "a URL that starts with " + strings.Join(schemes, ":// or ") + "://",
 		matches: func(s string) bool {
 			u, err := url.Parse(s)
-			return err == nil && u.Hostname() != "" && slices.Contains(schemes, u.Scheme)
+			return err == nil && u.Hostname() != "" && slices.Contains(schemes, u.Scheme) && invisibleIn(s) == ""
 		},
 	}
 }

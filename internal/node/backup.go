@@ -30,7 +30,8 @@ const (
 func SaveFile(path string, write func(*os.File) error) error {
 	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*"+partialSuffix)
 	if err != nil {
-		return err
+		// Unwrapped, or it would name a file that nobody asked for.
+		return fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer os.Remove(f.Name())
 	defer f.Close()

@@ -63,8 +63,11 @@ func (n *Node) Doctor(ctx context.Context) []view.Finding {
 	var examined []cluster.Answer[exam]
 	for _, a := range answers {
 		if a.Err != nil {
-			a.Value.Findings.fail("member", "start it, and check that its peer port can be reached; if it is gone for good, 'dibs member remove "+a.Member+"'",
-				"does not answer: %v", a.Err)
+			ifGone := "if it is gone for good, start an empty one in its place"
+			if n.Leader() == "" {
+				ifGone = "if most nodes are gone for good, see 'dibs recover --help'"
+			}
+			a.Value.Findings.fail("member", "start it, and check that its peer port can be reached; "+ifGone, "does not answer: %v", a.Err)
 		} else {
 			examined = append(examined, a)
 		}
@@ -75,11 +78,15 @@ func (n *Node) Doctor(ctx context.Context) []view.Finding {
 	}
 	whole.checkSize(len(answers))
 	whole.checkConfigsAgree(examined)
-	for _, app := range names(n.config.Load().Apps) {
+	cfg := n.config.Load()
+	if len(cfg.Apps)+len(cfg.Bots) == 0 {
+		whole.warn("wecom", "add an [apps.NAME] or a [bots.NAME] section to each node's file, and reload", "there is no app or bot to send cards")
+	}
+	for _, app := range names(cfg.Apps) {
 		whole.checkCallbacks(app, examined)
 	}
 	if !slices.ContainsFunc(examined, func(a cluster.Answer[exam]) bool { return a.Value.Backups }) {
-		whole.warn("backup", `add a [backup] section with dir = "..." to each node's file, and reload`, "no node takes scheduled backups")
+		whole.warn("backup", `add a [backup] section with dir = "/var/backups/dibs" to each node's file, and reload`, "no node takes scheduled backups")
 	}
 	if summary, queues, err := n.readQueues(); err != nil {
 		whole.fail("queue", "see the log of "+n.first.Name, "cannot be read: %v", err)

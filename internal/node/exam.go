@@ -139,6 +139,9 @@ func (f *findings) checkExpiry(port string, expires time.Time, cure string) {
 // next restart brings no surprise.
 func (n *Node) checkFile(f *findings, running *config.Config) {
 	onDisk, err := LoadConfig(running.Path)
+	if err == nil {
+		err = CheckCertificates(onDisk)
+	}
 	if err != nil {
 		f.fail("config", "mend the file, and run 'systemctl reload dibs'", "this node would not start again: %v", err)
 	} else if err := n.reloadFailure(); err != nil {

@@ -78,13 +78,12 @@ func listenError(name, addr string, err error) error {
 	return fmt.Errorf("listen.%s: %w", name, err)
 }
 
-// CheckCertificates finds a missing or mismatched certificate or key without
-// opening the node. Only a start or a reload checks the peer's against its CA.
+// CheckCertificates finds what a start or a reload would refuse in the
+// certificates and keys, without opening the node.
 func CheckCertificates(cfg *config.Config) error {
 	_, callback := loadCertificate("callback", cfg.TLS.Callback)
 	_, api := loadCertificate("api", cfg.TLS.API)
-	_, peer := loadCertificate("peer", cfg.TLS.Peer)
-	return errors.Join(callback, api, peer)
+	return errors.Join(callback, api, peerTLS(cfg).Check())
 }
 
 // loadCertificate returns nil for a port without TLS.

@@ -153,9 +153,17 @@ func TestRecover_OneSurvivorOfThree(t *testing.T) {
 	s.holds(told)
 	survivor := s.Others(s.leader())[0]
 	lost := s.Others(survivor)
+
+	// On a node that is merely down, it would cost the others their data.
+	rig.Check(t, survivor.Stop())
+	s.on(survivor, 1, "recover").says(lost[0].Name+" is running", "nothing was changed")
+	s.startAll()
+	s.wantMembers(3)
+
 	for _, n := range lost {
 		n.Kill()
 	}
+	s.on(survivor, 8, "doctor").says("see 'dibs recover --help'")
 	s.on(survivor, 1, "recover").says("stop")
 	rig.Check(t, survivor.Stop())
 	s.on(survivor, 0, "recover").says("only member", "6 cards", "May be lost", "EMPTY data folder")

@@ -130,9 +130,15 @@ func TestInit_RenewedCertificatesTakeEffectOnReload(t *testing.T) {
 	s.startAll()
 	s.holds(load.finish())
 
-	rig.Check(t, os.Remove(filepath.Join(n.Dir, "node.key")))
+	// The files of another cluster are refused, and systemctl would hear of it.
+	other := filepath.Join(t.TempDir(), "other")
+	s.dibs(0, "init", "--out", other)
+	for _, name := range []string{"node.crt", "node.key"} {
+		rig.Check(t, os.Rename(filepath.Join(other, "n1", name), filepath.Join(n.Dir, name)))
+	}
+	s.on(n, 78, "serve", "--check").says("node.crt is not valid under")
+	s.on(n, 8, "doctor").says("would not start again")
 	s.reload(n, "reload refused")
-	s.on(n, 78, "serve", "--check").says("node.key")
 	s.claim(1)
 }
 
