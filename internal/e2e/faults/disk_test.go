@@ -10,12 +10,18 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"dibs/internal/e2e/rig"
 )
 
 func systemFaults() []fault { return []fault{{name: "slow disk", strike: slowDisk, fromHealth: true}} }
+
+func TestSlowDisk_BreaksNoPromise(t *testing.T) {
+	t.Parallel()
+	holdUnder(t, systemFaults(), 4)
+}
 
 // slowDisk has strace delay each sync of a running node, from a little to so
 // much that a leader must give way.

@@ -40,6 +40,7 @@ func allFaults() []fault {
 		{name: "partition", strike: partition},
 		{name: "one-way partition", strike: partitionOneWay},
 		{name: "partition of two nodes only", strike: partitionPair},
+		{name: "loss of the majority", strike: partitionAll},
 		// A second wipe before the first has been made good would lose the majority for ever.
 		{name: "wiped disk", strike: wipe, fromHealth: true},
 		{name: "forced snapshot install", strike: fallBehind, fromHealth: true},
@@ -152,7 +153,8 @@ func (b *blow) outlive() error {
 	began := time.Now()
 	for _, n := range b.Others(b.victim) {
 		if answer, _ := b.callBack(b.probe, n); answer == nil {
-			return decided.failed("on %s, with only %s out", n.Name, b.victim.Name)
+			b.slip(decided.failed("on %s, with only %s out (this process stalled for %v)", n.Name, b.victim.Name, b.stalls.within(span{began, time.Now()})))
+			return nil
 		}
 	}
 	b.tally.add("single losses that a press had to outlast", 1)
@@ -220,15 +222,12 @@ func (b *blow) mend() {
 	b.network.heal()
 }
 
-// endure lasts through an election, and now and then past a callback's deadline.
-func (b *blow) endure() {
-	b.linger(500*time.Millisecond, pick(b.rnd, 1500*time.Millisecond, 1500*time.Millisecond, 1500*time.Millisecond, 6*time.Second))
-}
+// endure lasts about as long as an election, a little more or less.
+func (b *blow) endure() { b.linger(400*time.Millisecond, 2*time.Second) }
 
 func partition(b *blow) error {
 	b.isolate(b.victim)
 	defer b.mend()
-	defer b.endure()
 	return b.outlive()
 }
 
@@ -252,6 +251,18 @@ func partitionPair(b *blow) error {
 	b.network.mute(other, b.victim)
 	b.endure()
 	b.mend()
+	return nil
+}
+
+// partitionAll lasts until a callback has met its deadline with nobody to ask.
+func partitionAll(b *blow) error {
+	for _, n := range b.Nodes {
+		b.isolate(n)
+	}
+	defer b.mend()
+	if answer, _ := b.callBack(b.probe, b.victim); answer != nil {
+		return linearizable.failed("%s gave a press a result all alone", b.victim.Name)
+	}
 	return nil
 }
 

@@ -2,10 +2,8 @@ package faults
 
 import (
 	"context"
-	"errors"
 	"net"
 	"sync"
-	"syscall"
 	"testing"
 
 	"dibs/internal/e2e/rig"
@@ -156,6 +154,3 @@ func (n network) heal() {
 		r.back.open()
 	}
 }
-
-// neverArrived reports whether a request failed before it could have an effect.
-func neverArrived(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }

@@ -25,22 +25,32 @@ var (
 )
 
 const (
-	// faultsPerRound keeps what is checked at once small, and a failure near its cause.
-	faultsPerRound = 40
 	// people are so many that nobody's cards are held back by WeCom's rate limits.
 	people = 3000
 	// keepEntries is so few that the log is always being cut.
 	keepEntries = 64
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+// TestMain runs more tests at once than there are processors, since they spend
+// their time waiting.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "5"); err != nil {
+		panic(err)
+	}
+	rig.Main(m)
+}
 
 func TestPromises_HoldUnderFaults(t *testing.T) {
+	kinds := allFaults()
+	holdUnder(t, kinds, cmp.Or(*faultsFlag, len(kinds)))
+}
+
+func holdUnder(t *testing.T, kinds []fault, count int) {
 	seed := cmp.Or(*seedFlag, uint64(time.Now().UnixNano()))
 	t.Logf("-seed %d", seed)
 	r := newRun(t, seed, rig.Built(t))
-	kinds := allFaults()
-	err := r.rounds(deal(kinds, seed, cmp.Or(*faultsFlag, len(kinds))))
+	r.slip = func(err error) { t.Errorf("%s %v", r.clock(), err) }
+	err := r.rounds(deal(kinds, seed, count))
 	t.Log(r.tally.String())
 	if err != nil {
 		t.Fatal(err)
@@ -75,7 +85,13 @@ type run struct {
 	// ctx ends at the first failure, which is its cause.
 	ctx  context.Context
 	fail context.CancelCauseFunc
+	// slip is for a failure of timing, after which the other checks can go on.
+	slip func(error)
 	seed uint64
+	// perRound is few enough faults to keep a failure near its cause.
+	perRound int
+	// promptly checks each history as its game ends, and not only in the audit.
+	promptly bool
 
 	*rig.Cluster
 	network network
@@ -93,8 +109,9 @@ type run struct {
 }
 
 func newRun(t *testing.T, seed uint64, binary rig.Binary, env ...string) *run {
-	r := &run{t: t, seed: seed, network: network{}, frozen: map[*rig.Node]*spans{}, began: time.Now()}
+	r := &run{t: t, seed: seed, perRound: 40, promptly: true, network: network{}, frozen: map[*rig.Node]*spans{}, began: time.Now()}
 	r.ctx, r.fail = context.WithCancelCause(t.Context())
+	r.slip = r.fail
 	r.backend.calls = map[string][]call{}
 	company := rig.StartCompany(t, wecomsim.Config{Seed: seed}, people)
 	company.Sim.SetFaultHook(r.weCom.weComFault)
@@ -102,7 +119,7 @@ func newRun(t *testing.T, seed uint64, binary rig.Binary, env ...string) *run {
 	// that the peer announced, which must be no way round the relays.
 	deadEnd := newRelay(t, "")
 	r.Cluster = rig.Start(t, rig.Options{
-		Binary: binary, Company: company,
+		Binary: binary, Company: company, Dir: t.ArtifactDir(), // -artifacts keeps the nodes' logs and data
 		Config: fmt.Sprintf("raft.keep_entries = %d\n%stimeout = %q\n",
 			keepEntries, rig.StartBackend(t, r.backend.answer).Section("backends.erp"), backendTimeout),
 		Prepare: func(c *rig.Cluster, n *rig.Node) error {
@@ -144,8 +161,8 @@ func between(rnd *rand.Rand, least, most time.Duration) time.Duration {
 // rounds injects the faults, and returns the first failure.
 func (r *run) rounds(faults []fault) error {
 	r.must(r.prepareProbe())
-	for first := 0; first < len(faults) && r.ctx.Err() == nil; first += faultsPerRound {
-		r.round(first, faults[first:min(first+faultsPerRound, len(faults))])
+	for first := 0; first < len(faults) && r.ctx.Err() == nil; first += r.perRound {
+		r.round(first, faults[first:min(first+r.perRound, len(faults))])
 	}
 	for _, n := range r.Nodes {
 		r.tally.add("stores installed from a peer", strings.Count(n.Log(), "received the whole store"))
@@ -180,7 +197,9 @@ func (r *run) round(first int, faults []fault) {
 	if r.ctx.Err() == nil {
 		r.must(r.audit(games))
 	}
-	r.t.Logf("%s checked %d cards after %d faults", r.clock(), len(games), first+len(faults))
+	if r.ctx.Err() == nil {
+		r.t.Logf("%s checked %d cards after %d faults", r.clock(), len(games), first+len(faults))
+	}
 }
 
 func (r *run) clock() string { return time.Now().Format("15:04:05.000") }

@@ -2,12 +2,14 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -111,6 +113,9 @@ func (g *game) play() error {
 			wave = append(wave, func() { act(node) })
 		}
 		g.together(wave...)
+	}
+	if !g.promptly {
+		return nil
 	}
 	return g.checkHistory()
 }
@@ -216,9 +221,12 @@ func (r *run) callBack(press wecomsim.Press, n *rig.Node) (answer *wecomsim.Card
 	if r.frozen[n].within(during) == 0 {
 		stalled := r.stalls.within(during)
 		r.tally.took("callback to a running node", reply.Took)
+		if reply.Took > promised {
+			r.tally.add("callbacks that took over 4 s", 1)
+		}
 		r.tally.took("stall of the driver during a callback", stalled)
 		if reply.Took > promised+allowance+stalled {
-			r.fail(inTime.failed("%s took %v from %s (this process stalled for %v): status %d, %v",
+			r.slip(inTime.failed("%s took %v from %s (this process stalled for %v): status %d, %v",
 				n.Name, reply.Took, began.Format(time.StampMilli), stalled, reply.Status, reply.Err))
 		}
 	}
@@ -232,7 +240,7 @@ func (r *run) callBack(press wecomsim.Press, n *rig.Node) (answer *wecomsim.Card
 	default:
 		r.fail(wellFormed.failed("%s answered a press with %d %q", n.Name, reply.Status, reply.Body))
 	}
-	return reply.Card, !neverArrived(reply.Err)
+	return reply.Card, !errors.Is(reply.Err, syscall.ECONNREFUSED)
 }
 
 func (g *game) newOrder(verb string) func(*rig.Node) {
@@ -247,7 +255,10 @@ func (g *game) newOrder(verb string) func(*rig.Node) {
 			g.record(in, output{verdict: "obeyed", sight: sightOf(card)}, began)
 		case rig.StatusOf(err) == http.StatusConflict:
 			g.record(in, output{verdict: "refused"}, began)
-		case g.inDoubt(err):
+		default:
+			// Even a refused connection leaves it in doubt: net/http sends a request
+			// with an Idempotency-Key again by itself, and reports only the last try.
+			g.excuse(err)
 			g.record(in, output{unknown: true}, began)
 		}
 	}
@@ -259,14 +270,13 @@ func (g *game) read(n *rig.Node) (view.Detail, error) {
 	if err == nil {
 		g.record(input{action: reading, node: n.Name}, output{sight: sightOf(card)}, began)
 	} else {
-		g.inDoubt(err)
+		g.excuse(err)
 	}
 	return card, err
 }
 
-// inDoubt reports whether a failed API call may have had an effect. A fault
-// excuses only a broken connection or a 503.
-func (g *game) inDoubt(err error) bool {
+// excuse fails the run unless a fault explains the error: a broken connection or a 503.
+func (g *game) excuse(err error) {
 	switch rig.StatusOf(err) {
 	case 0, http.StatusServiceUnavailable:
 	case http.StatusNotFound:
@@ -274,7 +284,6 @@ func (g *game) inDoubt(err error) bool {
 	default:
 		g.fail(wellFormed.failed("%v", err))
 	}
-	return !neverArrived(err)
 }
 
 func sightOf(card view.Detail) sight {
