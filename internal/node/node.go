@@ -85,26 +85,33 @@ func Open(cfg *config.Config, options Options) (*Node, error) {
 	}
 	n.log = slog.New(handler).With("node", cfg.Name)
 
-	err := n.openPorts(cfg)
-	if err == nil {
-		err = n.openParts(cfg)
+	// The ports are tried first, so that a node which cannot serve never takes
+	// part. They stay closed while the data is read, which can take long: a proxy
+	// passes over a closed port at once, but waits on a silent one.
+	for _, open := range []func(*config.Config) error{n.tryPorts, n.openCluster, n.openParts, n.openPorts} {
+		if err := open(cfg); err != nil {
+			return nil, errors.Join(err, n.close())
+		}
 	}
-	if err != nil {
-		return nil, errors.Join(err, n.close())
-	}
+	cluster.Handle(n.cluster, callDoctor, n.examine)
 	return n, nil
 }
 
-// openPorts opens the cluster last, so that a node which cannot serve never
-// takes part.
+func (n *Node) tryPorts(cfg *config.Config) error {
+	defer n.closePorts()
+	return n.openPorts(cfg)
+}
+
 func (n *Node) openPorts(cfg *config.Config) (err error) {
 	if n.callbackPort, err = listen("callback", cfg.Listen.Callback, cfg.TLS.Callback, n.log); err != nil {
 		return err
 	}
 	n.callbackPort.http.ReadTimeout, n.callbackPort.http.WriteTimeout = briefTimeout, briefTimeout
-	if n.apiPort, err = listen("api", cfg.Listen.API, cfg.TLS.API, n.log); err != nil {
-		return err
-	}
+	n.apiPort, err = listen("api", cfg.Listen.API, cfg.TLS.API, n.log)
+	return err
+}
+
+func (n *Node) openCluster(cfg *config.Config) error {
 	peers, err := net.Listen("tcp", cfg.Listen.Peer)
 	if err != nil {
 		return listenError("peer", cfg.Listen.Peer, err)
@@ -141,7 +148,6 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 		return err
 	}
 	n.registry.MustRegister(newGauges(n))
-	cluster.Handle(n.cluster, callDoctor, n.examine)
 	return nil
 }
 
@@ -225,13 +231,17 @@ func (n *Node) drain() {
 	ports.Wait()
 }
 
-// close releases whatever Open got as far as making.
-func (n *Node) close() error {
+func (n *Node) closePorts() {
 	for _, port := range []*server{n.callbackPort, n.apiPort} {
 		if port != nil {
 			port.close()
 		}
 	}
+}
+
+// close releases whatever Open got as far as making.
+func (n *Node) close() error {
+	n.closePorts()
 	if n.webhook != nil {
 		n.webhook.Close()
 	}
