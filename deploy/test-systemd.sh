@@ -276,6 +276,15 @@ client restore --force "$work/dibs.backup"
 on n1 dibs queue jobs
 on n1 dibs queue resume --all
 
+step "Scheduled backups in another folder"
+on n1 install -d -o dibs /srv/backups
+on n1 mkdir /etc/systemd/system/dibs.service.d
+printf '[Service]\nReadWritePaths=/srv/backups\n' >"$work/n1/etc/systemd/system/dibs.service.d/override.conf"
+sed -i 's|/var/backups/dibs|/srv/backups|' "$work/n1/etc/dibs/dibs.toml"
+on n1 sh -c 'systemctl daemon-reload && systemctl restart dibs'
+eventually compgen -G "$work/n1/srv/backups/*.backup"
+healthy
+
 step "A damaged data file, mended by the command in the log"
 on n2 systemctl stop dibs
 dd if=/dev/urandom of="$work/n2/var/lib/dibs/dibs.db" bs=64k count=1 conv=notrunc status=none
@@ -288,7 +297,9 @@ on n2 sh -c "$mend && systemctl start dibs"
 healthy n2
 
 step "Recover from one survivor"
-for node in "${nodes[@]}"; do on "$node" systemctl stop dibs; done
+on n2 systemctl stop dibs
+if on n2 dibs recover; then fail "n2 recovered beside a working majority"; fi
+for node in n1 n3; do on "$node" systemctl stop dibs; done
 on n2 dibs recover
 on n2 systemctl start dibs
 for node in n1 n3; do on "$node" sh -c 'mv /var/lib/dibs /var/lib/dibs.old && systemctl start dibs'; done

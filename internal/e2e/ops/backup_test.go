@@ -14,11 +14,14 @@ import (
 	"dibs/internal/view"
 )
 
-// moveTo starts new nodes, with other ports and another CA, for the same company.
+// moveTo starts new nodes, with other names, ports and CA, for the same company.
 func (s *site) moveTo(nodes int) *site {
 	s.t.Helper()
 	s.Close()
-	return start(s.t, rig.Options{Company: s.Company, Nodes: nodes})
+	return start(s.t, rig.Options{Company: s.Company, Nodes: nodes, Prepare: func(_ *rig.Cluster, n *rig.Node) error {
+		n.Name = "new-" + n.Name
+		return n.EditConfig(strings.NewReplacer(`name = "n`, `name = "new-n`, "peers.n", "peers.new-n").Replace)
+	}})
 }
 
 func TestBackup_UnderLoadRestoresOntoNewNodes(t *testing.T) {

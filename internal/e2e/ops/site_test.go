@@ -38,9 +38,6 @@ type site struct {
 // prepare fills in a company, unless options has one, and starts nothing.
 func prepare(t *testing.T, options rig.Options) *site {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("runs the built binary")
-	}
 	if options.Company == nil {
 		options.Company = rig.StartCompany(t, wecomsim.Config{NoRateLimits: true}, teams*teamSize)
 	}
