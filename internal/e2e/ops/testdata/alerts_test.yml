@@ -2,6 +2,7 @@
 rule_files: [../../../../deploy/alerts.yml]
 tests:
   - name: A leader that moves is no alarm, and one that is missing is
+    interval: 1m
     input_series:
       - { series: 'dibs_raft_is_leader{job="dibs",instance="n1"}', values: 1 1 0 0 0 0 0 }
       - { series: 'dibs_raft_is_leader{job="dibs",instance="n2"}', values: 0 0 1 1 0 0 0 }
@@ -16,6 +17,7 @@ tests:
               description: Start the nodes that are down. If most are gone for good, see 'dibs recover --help'.
 
   - name: The very first undecided press is an alarm, which then ends
+    interval: 1m
     input_series:
       - { series: 'dibs_presses_total{job="dibs",instance="n1",verdict="undecided"}', values: _x10 1x20 }
     alert_rule_test:
@@ -29,6 +31,7 @@ tests:
       - { alertname: DibsPressesUndecided, eval_time: 20m }
 
   - name: An old job is one alarm for all nodes, and none while paused
+    interval: 1m
     input_series:
       - { series: 'dibs_queue_oldest_job_age_seconds{job="dibs",instance="n1",destination="backend:erp"}', values: 1000x20 }
       - { series: 'dibs_queue_oldest_job_age_seconds{job="dibs",instance="n2",destination="backend:erp"}', values: 1000x20 }
