@@ -244,10 +244,12 @@ func (o office) awaitCopies(task string, count int, words ...string) {
 func digits(user string) string { return strings.TrimPrefix(user, "u") }
 
 // heard waits for a backend's nth call about a card, and describes all so far.
+// Like a real backend it drops a repeat, which any election may cause.
 func (o office) heard(backend *rig.Backend, id string, n int) (calls []string) {
 	o.t.Helper()
 	rig.Eventually(o.t, func() error {
-		calls = view.Map(backend.CallsAbout(id), func(c rig.Call) string { return strings.TrimSpace(c.Type + " " + c.Data.Actor) })
+		distinct := slices.CompactFunc(backend.CallsAbout(id), func(a, b rig.Call) bool { return a.WebhookID == b.WebhookID })
+		calls = view.Map(distinct, func(c rig.Call) string { return strings.TrimSpace(c.Type + " " + c.Data.Actor) })
 		if len(calls) < n {
 			return fmt.Errorf("the backend has heard only %q", calls)
 		}

@@ -83,7 +83,7 @@ func TestScenario_DeployWaitsForTwoOfFiveLeads(t *testing.T) {
 	}{
 		"approved": {"1h", []string{"approve", "approve"}, 0},
 		"rejected": {"1h", []string{"approve", "reject"}, 3},
-		"expired":  {"5s", []string{"approve"}, 4},
+		"expired":  {"2s", nil, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := shared.within(t)
@@ -94,14 +94,10 @@ func TestScenario_DeployWaitsForTwoOfFiveLeads(t *testing.T) {
 			}()
 			id := o.find(name)
 			for i, key := range tc.keys {
-				o.copyOf(id, o.Users[i])
-				if len(gate) > 0 && name != "expired" {
+				if len(gate) > 0 {
 					t.Fatalf("the script went on after %d presses: %+v", i, <-gate)
 				}
-				// By the time of a slow press, an expired card may have no button.
-				if _, err := o.App.Press(t.Context(), id, o.Users[i], key); name != "expired" {
-					rig.Check(t, err)
-				}
+				o.press(id, o.Users[i], key)
 			}
 			if r := <-gate; r.Code != tc.code || !strings.Contains(r.Stdout, name) {
 				t.Errorf("the script got %+v, not code %d", r, tc.code)

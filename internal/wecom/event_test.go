@@ -2,8 +2,10 @@ package wecom
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -87,7 +89,18 @@ func TestParseFrame_Kinds(t *testing.T) {
 	}
 }
 
+// wantStorable expects a press that the log can hold. Its encoding writes
+// invalid UTF-8, and cannot read it back.
+func wantStorable(t *testing.T, p Press) {
+	if all := fmt.Sprint(p); p.User == "" || p.TaskID == "" || !utf8.ValidString(all) || len(all) > 4*maxPressBytes {
+		t.Errorf("accepted %#v", p)
+	}
+}
+
 func FuzzParseCallback(f *testing.F) {
+	for _, key := range []string{"\xff", "&#xD800;", "&#x110000;"} {
+		f.Add([]byte(strings.Replace(formEvent, "sun", key, 1)))
+	}
 	f.Add([]byte(formEvent))
 	f.Add([]byte(`<xml><Encrypt><![CDATA[AAAA]]></Encrypt></xml>`))
 	f.Add([]byte(`<!DOCTYPE x [<!ENTITY a "b">]><xml><MsgType>&a;</MsgType></xml>`))
@@ -96,22 +109,23 @@ func FuzzParseCallback(f *testing.F) {
 		if ciphertext, err := Ciphertext(data); err == nil && len(ciphertext) == 0 {
 			t.Error("accepted a body with no ciphertext")
 		}
-		c, err := ParseCallback(data)
-		if err == nil && c.IsPress && (c.Press.User == "" || c.Press.TaskID == "") {
-			t.Errorf("accepted %+v", c)
+		if c, err := ParseCallback(data); err == nil && c.IsPress {
+			wantStorable(t, c.Press)
 		}
 	})
 }
 
 func FuzzParseFrame(f *testing.F) {
+	for _, key := range []string{"\xff", `\ud800`} {
+		f.Add([]byte(strings.Replace(formFrame, "sun", key, 1)))
+	}
 	f.Add([]byte(formFrame))
 	f.Add([]byte(`{"headers":{"req_id":"r2"},"errcode":0}`))
 	f.Add([]byte(`{"cmd":"aibot_event_callback","body":null}`))
 	f.Add([]byte(`{"cmd":"aibot_event_callback","body":{"event":{"eventtype":"template_card_event","task_id":"flat"}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		e, err := parseFrame(data)
-		if err == nil && e.Kind == BotPressed && (e.Press.User == "" || e.Press.TaskID == "") {
-			t.Errorf("accepted %+v", e)
+		if e, err := parseFrame(data); err == nil && e.Kind == BotPressed {
+			wantStorable(t, e.Press)
 		}
 	})
 }
