@@ -148,7 +148,7 @@ groups:
           description: "'dibs doctor' shows the error."
 
       - alert: DibsBackupOld
-        expr: time() - dibs_backup_last_success_timestamp_seconds > 2 * dibs_backup_interval_seconds
+        expr: time() - dibs_backup_last_success_timestamp_seconds > 2 * dibs_backup_interval_seconds and dibs_cards_stored > 0
         for: 30m
         labels: { severity: warning }
         annotations:

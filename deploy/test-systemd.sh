@@ -32,7 +32,7 @@ unit() { on "$1" systemctl show --value --property "$2" dibs; }
 company() { at_hub curl -sS --fail-with-body -X "$1" "http://$hub:8400$2"; }
 # client is a business system or an operator's laptop: it knows only nginx.
 client() { at_hub DIBS_URL="http://$hub:8080" DIBS_TOKEN="$(cat "$work/admin.token")" "$work/n1/usr/bin/dibs" "$@"; }
-leader() { on "${1:-n1}" dibs member list --json | jq -er .leader; }
+leader() { on n1 dibs member list --json | jq -er .leader; }
 healthy() { on "${1:-n1}" dibs status --wait-healthy >/dev/null; }
 is() { [ "$("${@:2}")" = "$1" ]; }
 reloads() { on "$1" journalctl -u dibs -o cat | grep -c msg=reloaded || true; }
@@ -194,7 +194,8 @@ race "$card"
 eventually is 0 company GET "/copies/$card"
 
 step "A claim while the leader stops"
-card=$(new_card "Leader stops") was=$(leader)
+card=$(new_card "Leader stops")
+was=$(leader)
 on "$was" systemctl stop dibs &
 race "$card"
 wait $!
@@ -204,14 +205,16 @@ healthy
 if is "$was" leader; then fail "$was still leads"; fi
 
 step "A claim just after the leader is killed; systemd starts it again"
-card=$(new_card "Leader dies") was=$(leader)
+card=$(new_card "Leader dies")
+was=$(leader)
 on "$was" systemctl kill --signal KILL dibs
 race "$card"
 eventually is active unit "$was" ActiveState
 healthy
 
 step "A claim while the leader is frozen; the watchdog starts it again"
-card=$(new_card "Leader freezes") was=$(leader)
+card=$(new_card "Leader freezes")
+was=$(leader)
 frozen=$(unit "$was" MainPID)
 on "$was" systemctl kill --signal STOP dibs
 race "$card"
@@ -220,7 +223,8 @@ on "$was" journalctl -u dibs -o cat --no-pager | grep 'Watchdog timeout'
 healthy
 
 step "A claim while the leader is unplugged"
-card=$(new_card "Leader unplugged") was=$(leader)
+card=$(new_card "Leader unplugged")
+was=$(leader)
 ip -n "$id-hub" link set "$was" down
 race "$card"
 ip -n "$id-hub" link set "$was" up

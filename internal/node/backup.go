@@ -58,8 +58,10 @@ func SaveFile(path string, write func(*os.File) error) error {
 type backups struct {
 	node string
 	take func(context.Context, io.Writer) error
-	log  *slog.Logger
-	wake chan struct{}
+	// empty reports whether the store holds no cards.
+	empty func() bool
+	log   *slog.Logger
+	wake  chan struct{}
 
 	mu       sync.Mutex
 	settings config.Backup
@@ -67,8 +69,8 @@ type backups struct {
 	failure  error // of the latest attempt
 }
 
-func newBackups(node string, settings config.Backup, take func(context.Context, io.Writer) error, log *slog.Logger) *backups {
-	return &backups{node: node, settings: settings, take: take, log: log, wake: make(chan struct{}, 1)}
+func newBackups(node string, settings config.Backup, take func(context.Context, io.Writer) error, empty func() bool, log *slog.Logger) *backups {
+	return &backups{node: node, settings: settings, take: take, empty: empty, log: log, wake: make(chan struct{}, 1)}
 }
 
 func (b *backups) reload(settings config.Backup) {
@@ -101,9 +103,11 @@ func (b *backups) run(ctx context.Context) {
 			}
 			if err != nil {
 				b.log.Error("scheduled backup failed", "dir", settings.Dir, "error", err)
-				wait = min(wait, settings.Every)
+			}
+			if due := time.Until(newest.Add(settings.Every)); due > 0 {
+				wait = min(wait, due)
 			} else {
-				wait = min(wait, time.Until(newest.Add(settings.Every)))
+				wait = min(wait, settings.Every)
 			}
 		}
 		b.mu.Lock()
@@ -129,6 +133,10 @@ func (b *backups) takeIfDue(ctx context.Context, settings config.Backup) (newest
 		newest = files[len(files)-1].taken
 	}
 	if time.Now().Before(newest.Add(settings.Every)) {
+		return newest, nil
+	}
+	// A node that has lost its data must not bury the backups that hold it.
+	if len(files) > 0 && b.empty() {
 		return newest, nil
 	}
 	if err := os.MkdirAll(settings.Dir, 0o700); err != nil {

@@ -35,7 +35,7 @@ func wantFiles(t *testing.T, dir string, want ...string) {
 // runBackups runs a schedule in a synctest bubble, whose clock starts at
 // midnight on 1 January 2000, for the given time.
 func runBackups(t *testing.T, settings config.Backup, d time.Duration, take func(context.Context, io.Writer) error) *backups {
-	b := newBackups("n1", settings, take, slog.New(slog.DiscardHandler))
+	b := newBackups("n1", settings, take, func() bool { return false }, slog.New(slog.DiscardHandler))
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	defer cancel()
 	b.run(ctx)
@@ -59,6 +59,20 @@ func TestBackups_KeepsTheNewestOfItsOwnAcrossRestarts(t *testing.T) {
 		runBackups(t, settings, 45*time.Minute, writeBackup)
 		wantFiles(t, settings.Dir, "dibs-n1-20000101T020000Z.backup", "dibs-n1-20000101T030000Z.backup",
 			"dibs-n1-20300101T000000Z.backup", "dibs-n2-19990101T000000Z.backup", "notes")
+	})
+}
+
+func TestBackups_AnEmptyStoreReplacesNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		settings := config.Backup{Dir: t.TempDir(), Every: time.Hour, Keep: 1}
+		var restored atomic.Bool
+		b := newBackups("n1", settings, writeBackup, func() bool { return !restored.Load() }, slog.New(slog.DiscardHandler))
+		go b.run(t.Context())
+		time.Sleep(5*time.Hour + time.Second)
+		wantFiles(t, settings.Dir, "dibs-n1-20000101T000000Z.backup")
+		restored.Store(true)
+		time.Sleep(time.Minute)
+		wantFiles(t, settings.Dir, "dibs-n1-20000101T050100Z.backup")
 	})
 }
 

@@ -86,7 +86,7 @@ func TestFindings_Thresholds(t *testing.T) {
 	}
 	backups := func(age time.Duration, failure error) func(*findings) {
 		return func(f *findings) {
-			f.checkBackups(config.Backup{Dir: "b", Every: time.Hour}, time.Now().Add(-age), failure)
+			f.checkBackups(config.Backup{Dir: "b", Every: time.Hour}, time.Now().Add(-age), failure, false)
 		}
 	}
 	queue := func(q store.Queue, oldest time.Duration) func(*findings) {

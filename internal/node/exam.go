@@ -48,7 +48,7 @@ func (n *Node) examine(ctx context.Context, request examRequest) (exam, error) {
 	}
 	n.checkFile(f, cfg)
 	schedule, newest, failure := n.backups.state()
-	f.checkBackups(schedule, newest, failure)
+	f.checkBackups(schedule, newest, failure, n.empty())
 	*f = append(*f, n.probe(ctx, cfg)...)
 	return e, nil
 }
@@ -153,13 +153,15 @@ func (n *Node) checkFile(f *findings, running *config.Config) {
 	}
 }
 
-func (f *findings) checkBackups(schedule config.Backup, newest time.Time, failure error) {
+func (f *findings) checkBackups(schedule config.Backup, newest time.Time, failure error, empty bool) {
 	switch {
 	case schedule.Dir == "":
 	case failure != nil:
 		f.fail("backup", "make sure that the node's user can write to "+schedule.Dir+", and that it has room", "the last one failed: %v", failure)
 	case newest.IsZero():
 		f.warn("backup", "look again once it has had time to finish", "the first one has not been taken yet")
+	case empty:
+		f.ok("backup", "the last was taken %s ago; the next waits until there are cards", since(newest))
 	case time.Since(newest) > 2*schedule.Every+backupRetry:
 		f.warn("backup", "check that "+schedule.Dir+" is not a hung mount", "the last was taken %s ago", since(newest))
 	default:

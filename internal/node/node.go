@@ -143,7 +143,7 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	n.backups = newBackups(cfg.Name, cfg.Backup, n.backup, n.log)
+	n.backups = newBackups(cfg.Name, cfg.Backup, n.backup, n.empty, n.log)
 	if n.api, err = api.New(apiSettings(cfg), api.Options{Cluster: n.cluster, Node: n, Logger: n.log, Metrics: n.registry}); err != nil {
 		return err
 	}
@@ -163,6 +163,15 @@ func (n *Node) backup(ctx context.Context, w io.Writer) error {
 	}
 	_, err := n.cluster.Backup(ctx, w)
 	return err
+}
+
+func (n *Node) empty() bool {
+	var cards int
+	err := n.cluster.Store().View(func(tx *store.Tx) error {
+		cards = tx.Summary().Cards
+		return nil
+	})
+	return err == nil && cards == 0
 }
 
 // Run serves until ctx ends or the node fails, and then closes it.

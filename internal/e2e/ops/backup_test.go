@@ -1,10 +1,12 @@
 package ops
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -147,6 +149,19 @@ func TestBackup_ScheduledKeepsTheNewest(t *testing.T) {
 	files = rig.Must(filepath.Glob(filepath.Join(dir, "*.backup")))(t)
 	if info := decode[view.BackupInfo](s.dibs(0, "backup", "verify", "--json", slices.Max(files))); info.Cards.Stored != 1 {
 		t.Errorf("the newest backup holds %+v", info.Cards)
+	}
+
+	// Started empty with a backup overdue, the node leaves the good ones alone.
+	rig.Check(t, s.Nodes[0].Wipe())
+	s.startAll()
+	rig.Eventually(t, func() error {
+		if report := s.Run(t.Context(), "doctor").Stdout; !regexp.MustCompile(`taken ([2-9]|\d\d)s ago; the next waits`).MatchString(report) {
+			return errors.New(report)
+		}
+		return nil
+	})
+	if now := rig.Must(filepath.Glob(filepath.Join(dir, "*.backup")))(t); !slices.Equal(now, files) {
+		t.Errorf("the folder went from %v to %v", files, now)
 	}
 }
 
