@@ -24,9 +24,9 @@ type company struct {
 	crowd          []string // those who race, and the members of the group
 }
 
-func newCompany() (*company, error) {
+func newCompany(crowd int) (*company, error) {
 	people := people()
-	c := &company{sim: wecomsim.New(wecomsim.Config{}), phones: wecomsim.IDs(people[:3]), crowd: wecomsim.IDs(people[:crowdSize])}
+	c := &company{sim: wecomsim.New(wecomsim.Config{}), phones: wecomsim.IDs(people[:3]), crowd: wecomsim.IDs(people[:crowd])}
 	c.sim.AddUsers(people...)
 	c.app = c.sim.AddApp(wecomsim.AppConfig{})
 	c.bot = c.sim.AddBot(wecomsim.BotConfig{})

@@ -6,6 +6,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,8 @@ type Options struct {
 	Once    bool // exit after the races
 	Version string
 	Out     io.Writer
+
+	crowd int // how many race, if not crowdSize
 }
 
 type demo struct {
@@ -76,7 +79,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer logFile.Close()
-	company, err := newCompany()
+	company, err := newCompany(cmp.Or(options.crowd, crowdSize))
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type visitor struct {
 	api, page string
 }
 
-func startDemo(t *testing.T) (v visitor, narration string) {
+func startDemo(t *testing.T, crowd int) (v visitor, narration string) {
 	port, err := choosePort(0)
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +30,7 @@ func startDemo(t *testing.T) (v visitor, narration string) {
 	out, in := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		done <- Run(t.Context(), Options{Port: port, Out: in})
+		done <- Run(t.Context(), Options{Port: port, Out: in, crowd: crowd})
 		in.Close()
 	}()
 	t.Cleanup(func() {
@@ -89,8 +89,12 @@ func (v visitor) create(body string) (id string) {
 
 func TestRun_RacesThenServesVisitors(t *testing.T) {
 	const ok, refused = http.StatusOK, http.StatusUnprocessableEntity
-	v, said := startDemo(t)
-	if strings.Count(said, "all 500 copies name") != 3 || !strings.Contains(said, v.page) {
+	crowd := crowdSize
+	if testing.Short() {
+		crowd = 30 // the race detector slows 500 presses past WeCom's 5 seconds
+	}
+	v, said := startDemo(t, crowd)
+	if strings.Count(said, fmt.Sprintf("all %d copies name", crowd)) != 3 || !strings.Contains(said, v.page) {
 		t.Fatalf("the demo said:\n%s", said)
 	}
 

@@ -60,7 +60,7 @@ func (u tour) race(label string) string {
 
 // The parts share one demo and one browser, which take the most time.
 func TestPlayground(t *testing.T) {
-	v, _ := startDemo(t)
+	v, _ := startDemo(t, crowdSize)
 	u := tour{browser.Open(t), v}
 	u.Speak("zh-CN")
 	u.Visit(v.page)
@@ -79,7 +79,7 @@ func TestPlayground_Portraits(t *testing.T) {
 	if os.Getenv("DIBS_SCREENSHOTS") == "" {
 		t.Skip("set DIBS_SCREENSHOTS to the folder for the pictures")
 	}
-	v, _ := startDemo(t)
+	v, _ := startDemo(t, crowdSize)
 	u := tour{browser.Open(t), v}
 	u.Resize(browser.Viewport{Width: 1280, Height: 836})
 	for language, words := range map[string]struct{ file, race, groupRace string }{

@@ -23,7 +23,7 @@ const (
 
 // races runs the three races, and leaves every node running.
 func (d *demo) races(ctx context.Context) error {
-	d.out.Printf("\n1. %d people press one card at the same moment. %s leads.", crowdSize, d.nodes.leader())
+	d.out.Printf("\n1. %d people press one card at the same moment. %s leads.", len(d.crowd), d.nodes.leader())
 	if err := d.race(ctx, playground.Claim, nil); err != nil {
 		return err
 	}
