@@ -20,7 +20,8 @@ func (s *Server) alertRoutes() {
 }
 
 type alertInput struct {
-	Name    string `path:"name" doc:"The NAME of a section [alerts.NAME]."`
+	Name string `path:"name" doc:"The NAME of a section [alerts.NAME]."`
+	Keyed
 	RawBody []byte `contentType:"application/json"`
 }
 
@@ -35,6 +36,9 @@ func (s *Server) postAlert(ctx context.Context, in *alertInput) (*body[view.Aler
 	}
 	track, err := source.Read(in.RawBody, time.Now())
 	if err != nil {
+		return nil, err
+	}
+	if track.Once, err = in.onceIfKeyed(ctx, "alert", in.Name, in.RawBody); err != nil {
 		return nil, err
 	}
 	if create := track.Create; create != nil {

@@ -68,12 +68,9 @@ func (s *Server) createCard(ctx context.Context, in *createInput) (*createOutput
 	if err != nil {
 		return nil, err
 	}
-	once, err := in.once(ctx, "create", in.Body)
+	once, err := in.onceIfKeyed(ctx, "create", in.Body)
 	if err != nil {
 		return nil, err
-	}
-	if in.Key == "" {
-		once = store.Once{} // the id is enough
 	}
 	reply, err := s.write(ctx, store.Create{
 		Once: once, ID: card.NewID(time.Now()), Spec: spec, To: card.Audience(in.Body.To), MaxBacklog: c.setup.MaxBacklog,

@@ -118,7 +118,8 @@ func eventCursor(tx *store.Tx, seq uint64) string {
 	return eventListing.cursor(tx, strconv.FormatUint(seq, 10))
 }
 
-// lastEventBefore bisects the history, whose times never go back.
+// lastEventBefore bisects the history, which is in order of time as far as the
+// leaders' clocks agree.
 func lastEventBefore(tx *store.Tx, t card.Time) uint64 {
 	return uint64(sort.Search(int(tx.LastEvent()), func(seq int) bool {
 		for next := range tx.Events(uint64(seq)) {

@@ -89,33 +89,3 @@ func parseTime(location, text string) (card.Time, error) {
 	}
 	return max(card.At(t), 1), nil
 }
-
-type peopleInput struct {
-	CardPath
-	Status card.Standing `query:"status" enum:"answered,pending,unreachable"`
-	Paging
-}
-
-func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Page[view.Person]], error) {
-	var page view.Page[view.Person]
-	err := s.read(ctx, func(tx *store.Tx) error {
-		c, err := in.find(ctx, tx)
-		if err != nil {
-			return err
-		}
-		after, err := peopleListing.place(tx, in.Cursor)
-		if err != nil {
-			return err
-		}
-		page = fill(tx, peopleListing, in.Limit, tx.People(c.ID, after), func(p card.Person) (view.Person, bool) {
-			person := view.PersonOf(p, c.Round)
-			if in.Status != "" && person.Status != in.Status {
-				return person, false
-			}
-			person.Name = s.nameOf(c.Spec, p.User)
-			return person, true
-		})
-		return nil
-	})
-	return answer(page, err)
-}

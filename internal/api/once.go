@@ -30,6 +30,14 @@ func (k Keyed) once(ctx context.Context, parts ...any) (store.Once, error) {
 	if k.Key == "" {
 		return store.Once{Key: rand.Text(), Lasts: attemptLife}, nil
 	}
+	return k.onceIfKeyed(ctx, parts...)
+}
+
+// onceIfKeyed is once for a command that a node can safely repeat as it is.
+func (k Keyed) onceIfKeyed(ctx context.Context, parts ...any) (store.Once, error) {
+	if k.Key == "" {
+		return store.Once{}, nil
+	}
 	key := k.Key
 	if unquoted, err := strconv.Unquote(key); err == nil && strings.HasPrefix(key, `"`) {
 		key = unquoted

@@ -73,7 +73,7 @@ func refused(r *store.Refusal) error {
 func explain(_ huma.Context, _ string, v any) (any, error) {
 	problem, ok := v.(*huma.ErrorModel)
 	if ok && problem.Status == http.StatusRequestEntityTooLarge {
-		problem.Detail = fmt.Sprintf("the body is too large; keep it below %d MiB, or an alert below %d MiB (see max_alerts)", MaxBody>>20, MaxAlertBody>>20)
+		problem.Detail = fmt.Sprintf("the body is over the limit: %d MiB, or for an alert %d MiB (set max_alerts in its sender)", MaxBody>>20, MaxAlertBody>>20)
 	}
 	if !ok || len(problem.Errors) == 0 {
 		return v, nil

@@ -58,6 +58,8 @@ type Node interface {
 	Report() view.Report
 	// UserName is the name to show on a channel's card, without waiting.
 	UserName(channel card.Destination, user string) string
+	// AwaitUserName is UserName, but waits for WeCom's answer until ctx ends.
+	AwaitUserName(ctx context.Context, channel card.Destination, user string) string
 }
 
 // Options is what a server works with.

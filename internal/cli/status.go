@@ -127,13 +127,13 @@ func headline(s view.Status) string {
 }
 
 func printMembers(w io.Writer, members []view.Member) {
-	fmt.Fprintln(w, "NODE\tADDRESS\tROLE\tLAG\tVERSION\tPROBLEM")
+	fmt.Fprintln(w, "NODE\tADDRESS\tROLE\tLAG\tVERSION\tFORMAT\tPROBLEM")
 	for _, m := range members {
-		lag := "-"
+		lag, format := "-", "-"
 		if m.Reachable {
-			lag = fmt.Sprint(m.Lag)
+			lag, format = fmt.Sprint(m.Lag), fmt.Sprint(m.Format)
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, m.Address, m.Role, lag, m.Version, plain(m.Problem))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", m.Name, m.Address, m.Role, lag, m.Version, format, plain(m.Problem))
 	}
 }
 

@@ -1,0 +1,31 @@
+package api_test
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"dibs/internal/api/apitest"
+)
+
+// TestMain runs more tests at once than there are processors, since they spend
+// their time waiting for a node to start.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+func start(t *testing.T) *apitest.Site {
+	t.Parallel()
+	return apitest.Start(t, apitest.Config{})
+}
+
+func same[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}

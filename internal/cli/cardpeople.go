@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+)
+
+func newCardPeopleCommand(e *env) *cobra.Command {
+	var status string
+	var names bool
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   "people ID",
+		Short: "List who has and has not answered a card",
+		Long: `List those whom a card names, and those who answered it. Someone who was asked
+only through a department, a tag or a chat appears once they have answered.`,
+		Example: `  dibs card people "$ID" --status pending --names --out pending.csv`,
+		Args:    cobra.ExactArgs(1),
+		RunE: e.withClient(func(ctx context.Context, c *client, args []string) error {
+			d, err := c.card(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			query := filters(map[string]string{"status": status, "names": strconv.FormatBool(names)})
+			people := pages[view.Person](ctx, e, c, cardPath(d.ID)+"/people", query, 0)
+			return writeListing(e, &output, peopleLayout(c, d.Card, names), people)
+		}),
+	}
+	cmd.Flags().StringVar(&status, "status", "", "only this `STATUS`: answered, pending or unreachable")
+	cmd.Flags().BoolVar(&names, "names", false, "add their names, which takes one call to WeCom for each person")
+	output.declare(cmd, asTable)
+	return cmd
+}
+
+// peopleLayout gives each question of a poll a column, with the options' texts.
+func peopleLayout(c *client, of view.Card, names bool) layout[view.Person] {
+	type col = column[view.Person]
+	columns := []col{
+		{"user", func(p view.Person) string { return p.User }},
+		{"status", func(p view.Person) string { return string(p.Status) }},
+		{"answer", func(p view.Person) string { return string(p.Answer) }},
+		{"answered_at", func(p view.Person) string { return c.clock(p.AnsweredAt) }},
+	}
+	if names {
+		columns = slices.Insert(columns, 1, col{"name", func(p view.Person) string { return p.Name }})
+	}
+	if of.Rule != card.RulePoll {
+		columns = append(columns, col{"selections", func(p view.Person) string { return selectionsText(p.Selections) }})
+	}
+	for _, question := range of.Tally {
+		columns = append(columns, col{cmp.Or(question.Title, question.Question), func(p view.Person) string { return chosen(question, p) }})
+	}
+	return layout[view.Person]{table: columns}
+}
+
+func chosen(question view.Tally, p view.Person) string {
+	var texts []string
+	for _, s := range p.Selections {
+		for _, option := range question.Options {
+			if s.Question == question.Question && slices.Contains(s.Options, option.ID) {
+				texts = append(texts, option.Text)
+			}
+		}
+	}
+	return joined(texts)
+}
