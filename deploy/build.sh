@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds a release into dist/: for each architecture a tarball, a .deb and an
-# .rpm, all with the same static binary, and SHA256SUMS. It needs Go and GNU tar.
+# .rpm, all with the same static binary, and SHA256SUMS. It needs Go and the GNU tools.
 #
 #   deploy/build.sh 1.2.3
 #   ARCHES=amd64 DIST=/tmp/out deploy/build.sh 1.2.3-rc1
@@ -37,8 +37,9 @@ for arch in ${ARCHES:-amd64 arm64}; do
 		cp -R "$source/deploy/$file" "$tree/deploy"
 	done
 	chmod -R u=rwX,go=rX "$tree"
+	find "$tree" -exec touch -d "@$SOURCE_DATE_EPOCH" {} +
 
-	tar -C "$work" --sort=name --owner=0 --group=0 --mtime="@$SOURCE_DATE_EPOCH" -czf "$work/out/$name.tar.gz" "$name"
+	tar -C "$work" --sort=name --owner=0 --group=0 -czf "$work/out/$name.tar.gz" "$name"
 	for format in deb rpm; do
 		(cd "$tree" && VERSION=$version ARCH=$arch go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0 package \
 			--config deploy/package/nfpm.yml --packager $format --target "$work/out/$name.$format" >/dev/null)
