@@ -103,11 +103,6 @@ func (o office) order(id, verb string) {
 	o.call(http.MethodPost, "/v1/cards/"+id+"/"+verb, view.Order{Actor: "boss"}, nil)
 }
 
-func (o office) steer(destination, verb string) {
-	o.t.Helper()
-	o.call(http.MethodPost, "/v1/queue/"+destination+"/"+verb, view.Order{Actor: "boss"}, nil)
-}
-
 func (o office) card(id string) (d view.Detail) {
 	o.t.Helper()
 	o.call(http.MethodGet, "/v1/cards/"+id, nil, &d)
@@ -149,15 +144,15 @@ func (o office) awaitDrawn(id string) {
 	o.await(id, "drawn", func(d view.Detail) bool { return !d.Delivery.Stale && !d.Delivery.Redrawing })
 }
 
-func (o office) awaitStatus(what string, done func(view.Status) bool) (s view.Status) {
+func (o office) awaitStatus(what string, done func(view.Status) bool) {
 	o.t.Helper()
-	rig.Eventually(o.t, func() (err error) {
-		if s, err = o.cluster.API().Status(o.t.Context()); err == nil && (!s.Current || !done(s)) {
+	rig.Eventually(o.t, func() error {
+		s, err := o.cluster.API().Status(o.t.Context())
+		if err == nil && (!s.Current || !done(s)) {
 			return fmt.Errorf("the status does not show %s: %+v", what, s)
 		}
 		return err
 	})
-	return s
 }
 
 func (o office) awaitQueue(name card.Destination, what string, done func(view.Destination) bool) {

@@ -90,7 +90,10 @@ func TestRace_OneWinnerInFiveHundred(t *testing.T) {
 	if len(nodes) != 3 {
 		t.Errorf("the presses were answered by %v, not by all three nodes", nodes)
 	}
-	if redraws := o.Sim.Count(wecomsim.Update); redraws != 1 {
+	// A second redraw puts the name on late answers that showed only the id.
+	o.awaitIdle()
+	o.awaitCopies(id, crowdSize, rig.Name(o.card(id).Winners[0]))
+	if redraws := o.Sim.Count(wecomsim.Update); redraws > 2 {
 		t.Errorf("one decision cost %d redraws", redraws)
 	}
 }

@@ -262,13 +262,13 @@ func TestClient_StaysUnderTheLimitOfCalls(t *testing.T) {
 func tokenThen(handle http.HandlerFunc) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/cgi-bin/gettoken", func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, `{"access_token":"t0ken","expires_in":7200}`)
+		_, _ = io.WriteString(w, `{"access_token":"t0ken","expires_in":7200}`)
 	})
 	mux.Handle("/", handle)
 	return mux
 }
 
-func accept(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"errcode":0}`) }
+func accept(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"errcode":0}`) }
 
 func TestClient_TellsNotSentFromUnknown(t *testing.T) {
 	server := httptest.NewServer(tokenThen(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
