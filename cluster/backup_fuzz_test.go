@@ -62,7 +62,10 @@ func FuzzVerifyBackup_Store(f *testing.F) {
 	contents, pageSize := smallStore(f), os.Getpagesize()
 	pages := len(contents) / pageSize
 	for page := range uint8(pages) {
-		f.Add(page, uint16(8), []byte{0xff})
+		// Here lie the count of a page's further pages, and the length of its first value.
+		for _, offset := range []uint16{12, 30} {
+			f.Add(page, offset, []byte{0xff})
+		}
 	}
 	f.Fuzz(func(t *testing.T, page uint8, offset uint16, rot []byte) {
 		rotten := slices.Clone(contents)

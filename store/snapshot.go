@@ -1,19 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"syscall"
-	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // Snapshot is the store as it was at one position. Until it is closed, the pages
@@ -88,61 +81,4 @@ func SyncDir(dir string) error {
 		return err
 	}
 	return errors.Join(d.Sync(), d.Close())
-}
-
-// CheckFile reads the whole structure of a bbolt file that nobody has open, and
-// returns ErrDamaged if it is unsound. Pages carry no checksums, so a changed byte
-// inside a value goes unseen. Call it before Open, in which bbolt meets a bad page
-// on a goroutine of its own, where the panic cannot be caught.
-func CheckFile(path string) (err error) {
-	info, err := os.Stat(path)
-	if err != nil || info.Size() == 0 { // Open treats an empty file as a new one.
-		return err
-	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, p)
-		}
-	}()
-	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("%s is in use by another process; stop that one first", path)
-	case errors.As(err, new(*fs.PathError)), errors.As(err, new(syscall.Errno)):
-		return fmt.Errorf("open %s: %w", path, err)
-	case err != nil:
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	defer db.Close()
-	err = db.View(func(btx *bbolt.Tx) error {
-		if info.Size() < btx.Size() {
-			return fmt.Errorf("it is cut short, at %d of %d bytes", info.Size(), btx.Size())
-		}
-		return checkBucket(btx.Cursor().Bucket())
-	})
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	return nil
-}
-
-func checkBucket(bucket *bbolt.Bucket) error {
-	var previous []byte
-	cursor := bucket.Cursor()
-	for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
-		if bytes.Compare(previous, key) >= 0 {
-			return errors.New("its keys are out of order")
-		}
-		previous = key
-		if value != nil {
-			continue
-		}
-		if child := bucket.Bucket(key); child != nil {
-			if err := checkBucket(child); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
