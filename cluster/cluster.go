@@ -283,7 +283,8 @@ func (c *Cluster) serversAndSelf() servers {
 
 // await waits for a future. Raft gives that wait no bound, and may never answer
 // a future that it held when it stopped (hashicorp/raft#498), so the goroutine
-// that waits is one that nobody can wait for in turn.
+// that waits is one that nobody can wait for in turn. A term can strand only a few:
+// entriesInFlight, and those of an operator's commands.
 func await(ctx context.Context, future raft.Future) error {
 	done := make(chan error, 1)
 	go func() { done <- future.Error() }()

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"dibs/internal/card"
+	"dibs/store"
 )
 
 // A partition can hold a snapshot up until after the follower has moved on.
@@ -40,6 +41,45 @@ func TestSnapshot_ThatComesLateIsRefused(t *testing.T) {
 	agree(t, s.nodes...)
 	wantError(t, err, "older than")
 	follower.wantOnlyDataFiles()
+}
+
+func TestSnapshot_OvertakesALongUncommittedTail(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "n1", "n2", "n3")
+	for _, n := range s.nodes {
+		n.settings.KeepEntries, n.settings.ElectionTimeout = 4, time.Second
+	}
+	deposed, followers := roles(t, s.start().nodes...)
+	followers[0].Abort()
+	followers[1].Abort()
+	shared := deposed.raft.LastIndex()
+	var last raft.Future
+	for range 20 {
+		last = deposed.raft.Apply(store.EncodeEntry(time.Now(), [][]byte{store.Encode(claim("lost", "lisi"))}), 0)
+	}
+	wantError(t, await(within(t, patience), last), "leadership lost")
+	tail := deposed.raft.LastIndex()
+	for _, n := range s.nodes {
+		n.kill()
+	}
+
+	followers[0].start()
+	followers[1].start().fill("T-", 12)
+	for _, n := range followers {
+		n.awaitLogCutPast(shared + 1)
+	}
+	if at := agree(t, followers...).Index; at >= tail {
+		t.Fatalf("the store, at %d, is already past the tail, at %d", at, tail)
+	}
+	deposed.start().wantCards(12)
+	eventually(t, func() error {
+		if deposed.raft.LastIndex() <= tail {
+			return errors.New("it is sent one snapshot after another, and never an entry")
+		}
+		return nil
+	})
+	deposed.mustClaim("lost", "wangwu", card.VerdictWon)
+	agree(t, s.nodes...)
 }
 
 func TestTransport_WorksAroundRaftsOwn(t *testing.T) {
