@@ -1,6 +1,6 @@
 // What the event stream has brought since the console was opened.
 
-const CARDS_KEPT = 6;
+export const CARDS_KEPT = 6;
 
 export class Activity {
   events = 0;

@@ -63,11 +63,17 @@ export async function open(path, { headers, ...options }) {
   throw new ApiError(response.status, problem.detail);
 }
 
+// keepDigits saves a 64-bit id in a card's metadata from being rounded, where the browser can.
+function keepDigits(key, value, context) {
+  return context && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value;
+}
+
 async function request(path, options) {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
   try {
-    return await (await open(path, { ...options, signal: abort.signal })).json();
+    const response = await open(path, { ...options, signal: abort.signal });
+    return JSON.parse(await response.text(), keepDigits);
   } catch (error) {
     throw error instanceof ApiError ? error : new ApiError(0);
   } finally {

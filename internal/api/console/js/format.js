@@ -30,6 +30,13 @@ export function clock(time) {
 
 export const moment = (time) => `${day(time)} ${clock(time)}`;
 
+// zone is the reader's, such as UTC+8. The times on a card's face are in the company's.
+export function zone(time) {
+  const east = -new Date(time).getTimezoneOffset();
+  const [hours, minutes] = [Math.floor(Math.abs(east) / 60), Math.abs(east) % 60];
+  return `UTC${east < 0 ? "−" : "+"}${hours}${minutes > 0 ? `:${two(minutes)}` : ""}`;
+}
+
 export function latency(ms) {
   if (ms >= SECOND) return `${Number((ms / SECOND).toFixed(1))} ${say("秒", "s")}`;
   return `${Math.max(Math.round(ms), 1)} ${say("毫秒", "ms")}`;

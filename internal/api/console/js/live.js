@@ -5,12 +5,13 @@
 //   view(data)       returns its elements
 //   title(data)      names it; data is null until it has loaded
 //   concerns(event)  says whether an event can change it
+//   pollMs           optionally, how often to load it when no event says to
 //
 // An event only marks the page as outdated. It is loaded and drawn at most once
 // a window, so a burst of 500 presses costs what a few do.
 
 import { Activity } from "./activity.js";
-import { ApiError } from "./api.js";
+import { ApiError, now } from "./api.js";
 import { Stream } from "./stream.js";
 
 const WINDOW_MS = 500;
@@ -20,6 +21,7 @@ const POLL_MS = 3000;
 export class Live {
   page = null;
   data = null;
+  loadedAt = 0;
   // error is why the latest load failed. The data before it stays on show.
   error = null;
   paused = false;
@@ -87,13 +89,14 @@ export class Live {
   }
 
   async #load({ asked }) {
-    this.#dueAt = performance.now() + POLL_MS;
+    this.#dueAt = performance.now() + (this.page.pollMs ?? POLL_MS);
     const loading = (this.#loading = this.page.load(this.data));
-    const outcome = await loading.then((data) => ({ data, error: null }), (error) => ({ error }));
+    const outcome = await loading.then((data) => ({ data, loadedAt: now(), error: null }), (error) => ({ error }));
     if (loading !== this.#loading) return;
     this.#loading = null;
     if (outcome.error && !(outcome.error instanceof ApiError)) throw outcome.error;
     if (this.paused && !asked) return;
+    if (outcome.error) this.#dueAt = Math.min(this.#dueAt, performance.now() + POLL_MS);
     Object.assign(this, outcome);
     this.draw();
   }

@@ -31,7 +31,7 @@ function draw() {
 }
 
 function pageFor({ section, id, query }) {
-  if (section === "cards" || !mayWatchCluster()) return ["cards", id ? cardPage(live, id) : listPage(query)];
+  if (section === "cards" || !mayWatchCluster()) return ["cards", id ? cardPage(live, id) : listPage(live, query)];
   if (section === "queue") return ["queue", queuePage(live)];
   return ["overview", overviewPage(live)];
 }

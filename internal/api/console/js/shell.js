@@ -2,8 +2,9 @@
 
 import { explain } from "./api.js";
 import { h } from "./dom.js";
+import { clock } from "./format.js";
 import { icon } from "./icons.js";
-import { say, switchLanguage, switchTheme } from "./preferences.js";
+import { isDark, say, switchLanguage, switchTheme } from "./preferences.js";
 import { caller, mayWatchCluster } from "./session.js";
 import { term } from "./terms.js";
 import { button, empty, notice } from "./widgets.js";
@@ -18,7 +19,7 @@ export function shell({ live, section, signOut }) {
         liveSwitch(live),
         preferenceButtons(live.draw),
         h("span.caller", h("span", { translate: "no" }, caller.name), h("small", term("role", caller.role))),
-        iconButton("sign-out", say("退出登录", "Sign out"), signOut),
+        iconButton("sign-out", "door", say("退出登录", "Sign out"), signOut),
       ),
     )),
     h("main", { tabindex: -1 }, content(live)),
@@ -36,12 +37,12 @@ export function preferenceButtons(draw) {
   };
   return [
     h("button.tool", { id: "language", lang: say("en", "zh-CN"), translate: "no", onclick: thenDraw(switchLanguage) }, say("EN", "中文")),
-    iconButton("theme", say("切换深浅色", "Switch between light and dark"), thenDraw(switchTheme)),
+    iconButton("theme", isDark() ? "sun" : "moon", say("切换深浅色", "Switch between light and dark"), thenDraw(switchTheme)),
   ];
 }
 
-function iconButton(id, label, onclick) {
-  return h("button.tool", { id, title: label, "aria-label": label, onclick }, icon(id));
+function iconButton(id, picture, label, onclick) {
+  return h("button.tool", { id, title: label, "aria-label": label, onclick }, icon(picture));
 }
 
 function navigation(current) {
@@ -63,12 +64,14 @@ function liveSwitch(live) {
 }
 
 function content(live) {
-  const { page, data, error } = live;
+  const { page, data, loadedAt, error, paused } = live;
   const retry = button(say("重试", "Try again"), () => live.refresh());
   if (data) {
+    const age = say(`下面是 ${clock(loadedAt)} 读到的内容。`, `What follows was read at ${clock(loadedAt)}.`);
     return [
-      error && notice("warn", explain(error), say("下面是之前读到的内容。", "What follows was read earlier."), retry),
-      h("div.page", page.view(data)),
+      error && notice("bad", explain(error), age, retry),
+      paused && !error && notice("plain", say("自动刷新已暂停", "Updates are paused"), age),
+      h(error ? "div.page.outdated" : "div.page", page.view(data)),
     ];
   }
   if (error) {

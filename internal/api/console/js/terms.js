@@ -22,7 +22,7 @@ export const TERMS = {
   state: {
     open: ["待响应", "Open", "busy"],
     processing: ["处理中", "Processing", "warn"],
-    held: ["进行中", "In hand", "warn"],
+    held: ["进行中", "In progress", "warn"],
     completed: ["已完成", "Completed", "good"],
     expired: ["已过期", "Expired"],
     cancelled: ["已取消", "Cancelled"],
@@ -76,7 +76,7 @@ export const TERMS = {
     "card.merged": ["已并入告警汇总", "Merged into a summary"],
     "card.resent": ["再次发送", "Sent again"],
     "card.escalated": ["超时升级", "Escalated", "warn"],
-    "card.pressed": ["点击", "Pressed"],
+    "card.pressed": ["点击", "pressed"],
     "card.menu": ["点击了菜单", "Menu chosen"],
     "card.acted": ["执行了附加操作", "Side action taken", "busy"],
     "card.claimed": ["已接单", "Claimed", "good"],

@@ -2,6 +2,8 @@
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
+import { say } from "./preferences.js";
+import { mayWatchCluster } from "./session.js";
 import { term, tone } from "./terms.js";
 
 // verbatim marks text that is somebody else's: it is neither translated nor
@@ -15,6 +17,9 @@ export const termBadge = (kind, value) => badge(tone(kind, value), term(kind, va
 export function button(label, onclick, style = "") {
   return h(`button.button${style && `.${style}`}`, { type: "button", "data-key": label, onclick }, label);
 }
+
+// queueLink is left out for a token that may not see the queue.
+export const queueLink = () => mayWatchCluster() && h("a.button", { href: "#/queue" }, say("查看队列", "See the queue"));
 
 export function panel(name, title, aside, ...body) {
   return h(`section.${name}.panel`, h("header", h("h2", title), aside && h("div.aside", aside)), body);

@@ -4,12 +4,12 @@ import { get, getPage } from "../api.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { say } from "../preferences.js";
-import { cardsAddress } from "../route.js";
 import { maySteerCards } from "../session.js";
 import { badge, verbatim } from "../widgets.js";
 import { troubles } from "./diagnosis.js";
 import { phone } from "./face.js";
 import { factsPanel } from "./facts.js";
+import { lastList } from "./list.js";
 import { orderButtons } from "./orders.js";
 import { peoplePanel } from "./people.js";
 import { kindOf, stateBadge, titleOf } from "./summary.js";
@@ -21,7 +21,7 @@ const MAX_EVENTS = 25_000;
 export function cardPage(live, id) {
   const path = `cards/${encodeURIComponent(id)}`;
   // What the reader has chosen to see.
-  const choices = { standing: "", peopleShown: 24, person: "", entriesShown: 40 };
+  const choices = { standing: "", peopleShown: 12, person: "", entriesShown: 40 };
   const choose = (changes) => {
     Object.assign(choices, changes);
     live.draw();
@@ -43,7 +43,7 @@ export function cardPage(live, id) {
     },
 
     view: ({ card, face, people, timeline, names }) => [
-      h("a.back", { href: cardsAddress() }, icon("back"), say("全部卡片", "All cards")),
+      h("a.back", { href: lastList }, icon("back"), say("卡片列表", "Cards")),
       h("div.heading",
         h("h1", verbatim(titleOf(card))),
         h("span.badges", stateBadge(card), badge("plain", kindOf(card))),
@@ -54,7 +54,7 @@ export function cardPage(live, id) {
         h("div.column", phone(card, face), factsPanel(card, names)),
         h("div.column",
           card.tally.length > 0 && tallyPanel(card),
-          peoplePanel({ card, people, names, choices, choose }),
+          peoplePanel({ card, people, timeline, names, choices, choose }),
           timelinePanel({ card, timeline, names, choices, choose }),
         ),
       ),

@@ -1,30 +1,36 @@
-// The list of cards, with its search and filters.
+// The list of cards.
 
 import { getPage } from "../api.js";
-import { h, submitted } from "../dom.js";
+import { h } from "../dom.js";
 import { relative } from "../format.js";
 import { say } from "../preferences.js";
-import { cardAddress, cardsAddress } from "../route.js";
+import { cardsAddress } from "../route.js";
 import { mayWatchCluster } from "../session.js";
-import { TERMS, term } from "../terms.js";
-import { badge, empty, segments, table, termBadge, verbatim } from "../widgets.js";
+import { badge, empty, table, termBadge, verbatim } from "../widgets.js";
+import { filterForm } from "./filters.js";
 import { cardLink, kindOf, progressOf, stateBadge, titleOf } from "./summary.js";
 
 const PAGE_SIZE = 30;
-// A later send's task_id, as WeCom's logs show it, is the card's id with a suffix.
-const CARD_ID = /^(dibs_[0-9A-Z]{26})(-\d+)?$/;
+const SEARCH_POLL_MS = 30_000;
 
-export function listPage(query) {
+// lastList is where a card's page leads back to, filters and all.
+export let lastList = cardsAddress();
+
+export function listPage(live, query) {
+  lastList = cardsAddress(query);
   const { cursor, ...filters } = query;
   const { q, user, ref, state, from, to } = filters;
+  const form = filterForm(live, filters);
   return {
     title: () => say("卡片", "Cards"),
-    concerns: () => true,
+    // A text search has no index, and may read every card: too much to repeat for each event.
+    concerns: () => !q,
+    pollMs: q ? SEARCH_POLL_MS : undefined,
     load: () => getPage("cards", { q, user, ref, state, since: midnight(from, 0), until: midnight(to, 1), cursor, limit: PAGE_SIZE }),
     view: (page) => [
       h("div.heading", h("h1", say("卡片", "Cards")),
         !mayWatchCluster() && h("span.muted", say("只显示这个令牌发出的卡片", "Only the cards that this token sent"))),
-      filterForm(filters),
+      form(),
       h("section.cards.panel",
         page.items.length > 0 ? cardTable(page.items) : nothing(page, query),
         pager(page, cursor, filters)),
@@ -39,36 +45,12 @@ function midnight(day, daysLater) {
   return time.toJSON();
 }
 
-function filterForm(filters) {
-  const apply = (changes) => {
-    const trimmed = Object.fromEntries(Object.entries({ ...filters, ...changes }).map(([name, value]) => [name, value.trim()]));
-    const id = CARD_ID.exec(trimmed.q)?.[1];
-    location.hash = id ? cardAddress(id) : cardsAddress(trimmed);
-  };
-  const field = (name, label, attributes) =>
-    h(`label.field.${name}`, label, h("input", { name, value: filters[name] ?? "", autocomplete: "off", maxlength: 256, ...attributes }));
-  const states = [["", say("全部", "All")], ...Object.keys(TERMS.state).map((state) => [state, term("state", state)])];
-  const typed = () => Object.fromEntries(new FormData(document.querySelector("form.filters")));
-
-  return h("form.filters.panel", { role: "search", onsubmit: submitted(apply) },
-    h("div.fields",
-      field("q", say("搜索", "Search"), { type: "search", placeholder: say("标题、正文或卡片 ID", "Title, text or card id") }),
-      field("user", say("成员账号", "User id")),
-      field("ref", say("业务单号", "Ref")),
-      field("from", say("开始日期", "From"), { type: "date" }),
-      field("to", say("结束日期", "To"), { type: "date" }),
-      h("button.button.primary", say("查询", "Search")),
-    ),
-    segments(say("状态", "State"), states, filters.state ?? "", (state) => apply({ ...typed(), state })),
-  );
-}
-
 function cardTable(cards) {
   const headings = [say("卡片", "Card"), say("状态", "State"), say("类型", "Kind"), say("结果", "Result"), say("渠道", "Channel"), say("创建时间", "Created")];
   return table(headings, cards.map((card) => ({
     key: card.id,
     cells: [
-      [cardLink(card.id, titleOf(card)), card.ref && card.title && h("small", verbatim(card.ref))],
+      [cardLink(card.id, titleOf(card)), card.ref && card.ref !== titleOf(card) && h("small", verbatim(card.ref))],
       h("span.badges", stateBadge(card), deliveryBadge(card)),
       kindOf(card),
       progressOf(card),

@@ -21,8 +21,9 @@ export async function loadTitles(ids, known = new Map()) {
 
 export function kindOf(card) {
   if (card.alert || card.summary) return say("告警", "Alert");
-  if (card.rule === "poll" && card.tally.length === 0) return say("回执", "Receipt");
-  return term("rule", card.rule);
+  if (card.rule !== "poll") return term("rule", card.rule);
+  if (card.tally.length === 0) return say("回执", "Receipt");
+  return card.tally[0].question === "vote" ? say("投票", "Vote") : say("表单", "Form");
 }
 
 export function stateBadge(card) {

@@ -23,8 +23,9 @@ export class Doctor {
   }
 
   // follow runs the checks again if the status suggests that they would differ.
-  follow({ leader, healthy, queue }) {
-    const state = JSON.stringify([leader, healthy, queue.map((d) => [d.paused, d.dead > 0, Boolean(d.trouble)])]);
+  follow({ leader, healthy, bots, queue }) {
+    const destinations = queue.map(({ paused, dead, trouble }) => [paused, dead > 0, Boolean(trouble)]);
+    const state = JSON.stringify([leader, healthy, bots.map((bot) => bot.connected), destinations]);
     if (state === this.#examined || this.#running) return;
     this.#examined = state;
     this.#run();

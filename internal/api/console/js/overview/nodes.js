@@ -4,21 +4,7 @@ import { h } from "../dom.js";
 import { number } from "../format.js";
 import { say } from "../preferences.js";
 import { term } from "../terms.js";
-import { badge, notice, panel, termBadge, verbatim } from "../widgets.js";
-
-// health is the state of the cluster in one line.
-export function health({ leader, healthy, current, members }) {
-  const ready = members.filter((member) => member.ready).length;
-  const count = say(`${ready}/${members.length} 个节点就绪`, `${ready} of ${members.length} nodes ready`);
-  if (!leader || !current) {
-    return notice("bad", say("联系不上主节点，点击暂时无法处理", "No leader is in reach, so presses cannot be answered"),
-      say(`${count}。需要过半节点在线；下面的数字可能不是最新的。`, `${count}. A majority must be up. The figures below may be out of date.`));
-  }
-  if (!healthy) {
-    return notice("warn", say("集群仍在服务，但有节点异常", "The cluster is serving, but a node needs attention"), count);
-  }
-  return notice("good", say(`集群运行正常，${count}`, `The cluster is healthy: ${count}`));
-}
+import { badge, panel, termBadge, verbatim } from "../widgets.js";
 
 export function nodesPanel({ members, bots, node, term: raftTerm }) {
   return panel("nodes", say("节点", "Nodes"), say(`第 ${raftTerm} 任期`, `Term ${raftTerm}`),
