@@ -19,8 +19,11 @@ import (
 	"dibs/store"
 )
 
-// winnersRead is how many cards of a round are read back through the API.
-const winnersRead = 20
+const (
+	// winnersRead is how many cards of a round are read back through the API.
+	winnersRead = 20
+	startWait   = 3 * time.Minute
+)
 
 // dibsSetup says how to run a cluster. Its config is what "dibs init" writes.
 type dibsSetup struct {
@@ -75,7 +78,7 @@ func (c *dibsCluster) start(ctx context.Context, stock string, setup dibsSetup) 
 			}
 		}
 	}
-	if err := c.Start(ctx); err != nil || !setup.draining {
+	if err := c.revive(ctx); err != nil || !setup.draining {
 		return err
 	}
 	return c.API().Call(ctx, http.MethodPost, "/v1/queue/resume", nil, nil)
@@ -137,7 +140,18 @@ func (c *dibsCluster) leader(ctx context.Context) (*rig.Process, []string, error
 	return leader.Process(), callbackAddresses(c.Others(leader)), nil
 }
 
-func (c *dibsCluster) revive(ctx context.Context) error { return c.Start(ctx) }
+// revive waits longer than the rig, so that a slow start on a big store is a figure
+// and not a failure.
+func (c *dibsCluster) revive(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startWait)
+	defer cancel()
+	exited := func(n *rig.Node) bool { return !n.Running() }
+	for {
+		if err := c.Start(ctx); err == nil || ctx.Err() != nil || slices.ContainsFunc(c.Nodes, exited) {
+			return err
+		}
+	}
+}
 
 func (c *dibsCluster) check(ctx context.Context, replies []reply) error {
 	winners, err := checkRaces(replies)

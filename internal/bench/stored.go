@@ -184,7 +184,7 @@ func (c *dibsCluster) restartLeader(ctx context.Context) (time.Duration, error) 
 	}
 	leader.Kill()
 	began := time.Now()
-	err = c.Start(ctx)
+	err = c.revive(ctx)
 	return time.Since(began), err
 }
 
