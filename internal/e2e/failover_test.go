@@ -170,8 +170,7 @@ func TestFailover_FeedGetsEveryEventInOrder(t *testing.T) {
 	leader.Kill()
 	second := o.send(view.NewCard{})
 	o.order(second, "cancel")
-	o.awaitDrawn(first)
-	o.awaitDrawn(second)
+	o.awaitIdle() // each redraw is an event too
 
 	var stored view.Page[view.Event]
 	o.call(http.MethodGet, "/v1/events?limit=1000", nil, &stored)
