@@ -71,14 +71,21 @@ func (a instance) where() string {
 	return strings.Join(pairs, " ")
 }
 
-// worstSeverity ranks the usual labels above any other, and any other above none.
+// worstSeverity ranks an unknown label, such as P1, above a warning: a card
+// must not look milder than it is.
 func worstSeverity(live instances) string {
 	rank := func(a instance) int {
-		severity := strings.ToLower(a.Labels["severity"])
-		if severity == "" {
-			return -2
+		switch strings.ToLower(a.Labels["severity"]) {
+		case "":
+			return 0
+		case "info", "none":
+			return 1
+		case "warning", "warn":
+			return 2
+		case "critical", "fatal", "emergency", "page":
+			return 4
 		}
-		return slices.Index([]string{"info", "warning", "error", "critical"}, severity)
+		return 3
 	}
 	return slices.MaxFunc(live, func(a, b instance) int { return rank(a) - rank(b) }).Labels["severity"]
 }

@@ -136,6 +136,15 @@ func TestRead_ShowsTheFirstInstancesAndCountsTheRest(t *testing.T) {
 	}
 }
 
+func TestRead_ShowsTheWorstSeverity(t *testing.T) {
+	s, rising := newSource(t, Settings{}), []string{"", "info", "warn", "P1", "Fatal"}
+	const alert = `{"status": "firing", "labels": {"severity": %q}}`
+	for i, worse := range rising[1:] {
+		body := fmt.Sprintf(`{"alerts": [`+alert+`, `+alert+`]}`, rising[i], worse)
+		same(t, body, read(t, s, body).Create.Spec.Alert.Severity, worse)
+	}
+}
+
 func TestRead_OffersNoSilenceThatWouldMatchEverything(t *testing.T) {
 	s := newSource(t, Settings{Silence: time.Hour})
 	for _, labels := range []string{`null`, `{}`, `{"cluster": ""}`} {

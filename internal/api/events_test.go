@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -101,8 +102,9 @@ func TestEvents_TellACardsStory(t *testing.T) {
 	s.Press(id, "lisi", "approve")
 	s.Press(id, "wangwu", "reject")
 
-	events := everyPage[view.Event](s.Client, path+"?limit=2")[:6]
-	same(t, "timeline", types(events), []string{
+	events := everyPage[view.Event](s.Client, path+"?limit=2")
+	story := slices.DeleteFunc(types(events), func(kind string) bool { return kind == "card.redrawn" })
+	same(t, "timeline", story[:6], []string{
 		"card.created", "card.sent", "card.pressed zhangsan own_request", "card.pressed lisi approved", "card.pressed wangwu rejected", "card.rejected wangwu",
 	})
 	timeline := follow(t, s.Client, path)

@@ -4,12 +4,13 @@ import (
 	"flag"
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"dibs/internal/api/apitest"
+	"dibs/internal/view"
 )
 
 const describedAt = "../../docs/openapi.json"
@@ -17,8 +18,7 @@ const describedAt = "../../docs/openapi.json"
 var update = flag.Bool("update", false, "write docs/openapi.json from the code")
 
 func TestOpenAPI_IsTheOneInTheRepository(t *testing.T) {
-	t.Parallel()
-	served := apitest.Start(t, apitest.Config{}).As("").Get("/openapi.json").Want(http.StatusOK).Body
+	served := start(t).As("").Get("/openapi.json").Want(http.StatusOK).Body
 	if *update {
 		if err := os.WriteFile(describedAt, []byte(served), 0o644); err != nil {
 			t.Fatal(err)
@@ -37,4 +37,14 @@ func readFile(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+func TestManual_NamesEveryRouteAndEvent(t *testing.T) {
+	s, manual := start(t), readFile(t, "../../docs/api.md")
+	eventType, _ := reflect.TypeFor[view.Event]().FieldByName("Type")
+	for _, name := range append(routes(s), strings.Split(eventType.Tag.Get("enum"), ",")...) {
+		if !strings.Contains(manual, "`"+name+"`") {
+			t.Errorf("docs/api.md does not mention %s", name)
+		}
+	}
 }

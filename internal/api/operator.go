@@ -109,7 +109,7 @@ func (s *Server) takeBackup(ctx context.Context, _ *struct{}) (*huma.StreamRespo
 			panic(http.ErrAbortHandler) // a clean end would pass for a whole file
 		default:
 			_, w := humago.Unwrap(hctx)
-			writeProblem(w, s.problem(ctx, hctx.Operation().OperationID, err))
+			writeProblem(w, s.problem(ctx, hctx.Operation(), err))
 		}
 	}}, nil
 }

@@ -25,7 +25,7 @@ const (
 const errorsShown = 20
 
 // problem turns any error of a handler into an answer.
-func (s *Server) problem(ctx context.Context, operation string, err error) error {
+func (s *Server) problem(ctx context.Context, operation *huma.Operation, err error) error {
 	if field, ok := errors.AsType[*card.FieldError](err); ok {
 		return invalid(strings.TrimSuffix("body."+field.Field, "."), field.Problem)
 	}
@@ -39,11 +39,21 @@ func (s *Server) problem(ctx context.Context, operation string, err error) error
 	case errors.Is(err, cluster.ErrBadBackup):
 		return huma.Error400BadRequest(err.Error() + "; nothing was changed")
 	case errors.Is(err, cluster.ErrUnavailable), errors.Is(err, context.DeadlineExceeded), ctx.Err() != nil, s.isDraining():
-		return unavailable(retrySoon, cluster.ErrUnavailable.Error()+
-			", so a change may or may not have been made; repeat the request with the same Idempotency-Key, and see `dibs status`")
+		return unavailable(retrySoon, cluster.ErrUnavailable.Error()+afterOutage(operation.Method)+", and see `dibs status`")
 	}
-	s.log.Error("an API request failed", "operation", operation, "error", err)
+	s.log.Error("an API request failed", "operation", operation.OperationID, "error", err)
 	return huma.Error500InternalServerError(err.Error())
+}
+
+func afterOutage(method string) string {
+	const unknown = ", so the change may or may not have been made; repeat the request"
+	switch method {
+	case http.MethodGet:
+		return "; try again"
+	case http.MethodPost:
+		return unknown + " with the same Idempotency-Key"
+	}
+	return unknown
 }
 
 // invalid names the part of a request that is wrong, such as "query.wait".

@@ -78,7 +78,7 @@ func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) 
 	huma.Register(s.api, r.Operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)
 		if err != nil {
-			return nil, s.problem(ctx, r.OperationID, err)
+			return nil, s.problem(ctx, &r.Operation, err)
 		}
 		return out, nil
 	})

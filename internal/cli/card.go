@@ -177,7 +177,7 @@ func stateText(c view.Card) string {
 func deliveryText(d view.Delivery) string {
 	state := string(d.State)
 	switch {
-	case d.MergedInto != "":
+	case d.State == card.Merged:
 		state += " into " + d.MergedInto
 	case d.Stale:
 		state += ", stale until the next press"

@@ -131,7 +131,7 @@ func (e *env) readUsers(path string) (users []string, err error) {
 		if users == nil && slices.Contains([]string{"user", "users", "userid", "user_id", "id", "账号", "帐号"}, strings.ToLower(user)) {
 			return nil, fmt.Errorf("%s, line %d: %q is a heading; remove it", fileName(path), i+1, user)
 		}
-		if strings.ContainsAny(user, ",，、;|\t ") {
+		if strings.ContainsAny(user, ",，、;|=`\t ") {
 			return nil, fmt.Errorf("%s, line %d: %.40q is more than a user id; put one id on each line", fileName(path), i+1, user)
 		}
 		if user != "" {

@@ -72,7 +72,7 @@ func TestSend_ReadsFilesAsPeopleSaveThem(t *testing.T) {
 	}
 
 	for text, says := range map[string]string{
-		"zhangsan\nlisi,李四\n": "line 2", windows("账号\nlisi\n"): "is a heading", "\r\n": "names nobody", "\xff\xfel\x00i\x00": "save it as UTF-8", "\xd5\xc5\xc8\xfd": "save it as UTF-8",
+		"zhangsan\nlisi,李四\n": "line 2", windows("账号\nlisi\n"): "is a heading", "sep=,\nlisi\n": "line 1", "\r\n": "names nobody", "\xff\xfel\x00i\x00": "save it as UTF-8", "\xd5\xc5\xc8\xfd": "save it as UTF-8",
 		strings.Repeat("zhangsan\n", 300_000): "over the limit",
 	} {
 		s.start("send --file", other, "--to-file", s.file("staff.csv", text)).exits(exitFailure, "staff.csv", says)
