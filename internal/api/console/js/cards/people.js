@@ -18,7 +18,7 @@ export function peoplePanel({ card, people, timeline, names, choices, choose }) 
   const standings = [["", say("全部", "All")], ...Object.keys(TERMS.standing).map((standing) => [standing, term("standing", standing)])];
   const counts = [
     card.named > 0 && say(`指定 ${number(card.named)} 人`, `${number(card.named)} named`),
-    card.rule !== "notice" && say(`${number(card.answers)} 人有效响应`, `${counted(card.answers, "answer")} counted`),
+    card.rule !== "notice" && say(`${number(card.answers)} 人有效响应`, counted(card.answers, "answer")),
   ];
   const lookUp = (person) => {
     choose({ person });

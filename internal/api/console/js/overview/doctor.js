@@ -1,8 +1,8 @@
 // What `dibs doctor` finds.
 
-import { explain, get } from "../api.js";
+import { explain, get, now } from "../api.js";
 import { h } from "../dom.js";
-import { counted, joined } from "../format.js";
+import { counted, joined, relative } from "../format.js";
 import { icon } from "../icons.js";
 import { say } from "../preferences.js";
 import { TERMS, term } from "../terms.js";
@@ -14,6 +14,7 @@ const TONES = { fail: "bad", warn: "warn", ok: "good" };
 export class Doctor {
   #draw;
   #findings = null;
+  #foundAt = 0;
   #error = null;
   #running = false;
   #examined = "";
@@ -23,9 +24,9 @@ export class Doctor {
   }
 
   // follow runs the checks again if the status suggests that they would differ.
-  follow({ leader, healthy, bots, queue }) {
+  follow({ leader, healthy, bots, queue, replies }) {
     const destinations = queue.map(({ paused, dead, trouble }) => [paused, dead > 0, Boolean(trouble)]);
-    const state = JSON.stringify([leader, healthy, bots.map((bot) => bot.connected), destinations]);
+    const state = JSON.stringify([leader, healthy, replies.length > 0, bots.map((bot) => bot.connected), destinations]);
     if (state === this.#examined || this.#running) return;
     this.#examined = state;
     this.#run();
@@ -37,6 +38,7 @@ export class Doctor {
     this.#draw();
     try {
       this.#findings = merge((await get("doctor")).findings);
+      this.#foundAt = now();
       this.#error = null;
     } catch (error) {
       this.#error = error;
@@ -48,7 +50,10 @@ export class Doctor {
   view() {
     const at = (level) => this.#findings?.filter((finding) => finding.level === level) ?? [];
     const [problems, passed] = [[...at("fail"), ...at("warn")], at("ok")];
-    const aside = [this.#running && h("span", { role: "status" }, say("检查中…", "Checking…")), button(say("重新检查", "Check again"), () => this.#run(), "small")];
+    const aside = [
+      this.#running ? h("span", { role: "status" }, say("检查中…", "Checking…")) : this.#findings && relative(this.#foundAt),
+      button(say("重新检查", "Check again"), () => this.#run(), "small"),
+    ];
     return panel("doctor", say("健康检查", "Checks"), aside,
       this.#error && notice("bad", explain(this.#error)),
       this.#findings && problems.length === 0 && notice("good", say("没有发现问题", "Nothing to warn of")),

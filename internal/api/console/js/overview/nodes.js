@@ -12,9 +12,9 @@ export function nodesPanel({ members, bots, node, term: raftTerm }) {
 }
 
 function memberRow(member, isAnswering) {
-  let [tone, standing] = ["good", member.lag > 0 ? say(`落后 ${number(member.lag)} 条`, `${number(member.lag)} behind`) : say("已同步", "In step")];
+  let [tone, standing] = member.ready ? ["good", say("已同步", "In step")] : ["warn", say("未就绪", "Not ready")];
+  if (member.lag > 0) standing = say(`落后 ${number(member.lag)} 条`, `${number(member.lag)} behind`);
   if (!member.reachable) [tone, standing] = ["bad", ""];
-  else if (!member.ready) tone = "warn";
   return row({
     key: member.id,
     tone,

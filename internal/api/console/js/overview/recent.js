@@ -19,17 +19,14 @@ export async function loadRecent({ latest }, previous) {
   return { titles, quiet: newest.items.filter((card) => !ids.includes(card.id)).slice(0, room) };
 }
 
-export function recentPanel({ events, presses, latest }, { titles, quiet }) {
-  const counts = say(
-    `打开以来 ${number(events)} 个事件，${number(presses)} 次点击`,
-    `${counted(events, "event")} and ${counted(presses, "press", "presses")} since you came`,
-  );
+export function recentPanel({ presses, latest }, { titles, quiet }) {
+  const count = say(`打开控制台以来 ${number(presses)} 次点击`, `Since the console opened: ${counted(presses, "press", "presses")}`);
   const rows = [
     ...latest.map((event) =>
       row(event.card_id, titles.get(event.card_id), event.timestamp, describe(event, null, new Map([[event.actor, event.actor_name]])))),
     ...quiet.map((card) => row(card.id, titleOf(card), card.updated_at, [stateBadge(card), h("span", progressOf(card))])),
   ];
-  return panel("recent", say("最近动态", "Recent activity"), events > 0 && counts,
+  return panel("recent", say("最近动态", "Recent activity"), presses > 0 && count,
     rows.length > 0
       ? h("ul", rows)
       : empty(say("还没有卡片", "No cards yet"), say("发送和点击会实时显示在这里。", "Sends and presses appear here as they happen.")));

@@ -32,11 +32,11 @@ export function destinationOrders(destination) {
 }
 
 // deadJobOrders are for one dead job or, without one, for all of them.
-export function deadJobOrders(destination, job) {
+export function deadJobOrders(destination, job, cardTitle) {
   const order = (verb, details) => ({
     path: `${pathOf(destination)}/${verb}`,
     body: { job: job?.id },
-    subject: verbatim(job ? `${destination.name} #${job.id}` : destination.name),
+    subject: verbatim([destination.name, job && `#${job.id}`, job?.event, cardTitle].filter(Boolean).join(" · ")),
     ...details,
   });
   return [

@@ -1,15 +1,16 @@
 // The queue: each destination, with its waiting and dead jobs.
 
-import { get, now } from "../api.js";
-import { cardLink, loadTitles } from "../cards/summary.js";
+import { get } from "../api.js";
+import { loadTitles } from "../cards/summary.js";
 import { orderButton } from "../confirm.js";
 import { h } from "../dom.js";
 import { moment, number, relative } from "../format.js";
 import { say } from "../preferences.js";
 import { maySteerQueue } from "../session.js";
 import { term } from "../terms.js";
-import { badge, button, notice, table, verbatim } from "../widgets.js";
-import { deadJobOrders, destinationOrders, pathOf, resumeAllOrder } from "./orders.js";
+import { badge, notice, verbatim } from "../widgets.js";
+import { jobList } from "./jobs.js";
+import { destinationOrders, pathOf, resumeAllOrder } from "./orders.js";
 
 const FEW_JOBS = 5;
 const MANY_JOBS = 100;
@@ -39,8 +40,7 @@ export function queuePage(live) {
       const queue = await get("queue");
       const destinations = await Promise.all(queue.destinations.map(async (destination) =>
         ({ ...destination, lists: await Promise.all(["dead", "waiting"].map((state) => loadList(destination, state))) })));
-      // Adoption has no jobs, and so comes last.
-      destinations.sort((a, b) => (a.name === "adopt") - (b.name === "adopt"));
+      destinations.sort((a, b) => rank(a) - rank(b));
       const ids = destinations.flatMap(({ lists }) => lists.flatMap(({ jobs }) => jobs.map((job) => job.card_id)));
       return { destinations, titles: await loadTitles(ids, previous?.titles) };
     },
@@ -54,6 +54,13 @@ export function queuePage(live) {
       destinations.map((destination) => destinationPanel(destination, titles, steer)),
     ],
   };
+}
+
+// Dead jobs come first, where others' passing jobs cannot move their buttons.
+// Adoption has no jobs, and comes last.
+function rank({ name, dead }) {
+  if (dead > 0) return 0;
+  return name === "adopt" ? 2 : 1;
 }
 
 function destinationPanel(destination, titles, steer) {
@@ -71,7 +78,8 @@ function destinationPanel(destination, titles, steer) {
       steer(destinationOrders(destination)),
     ),
     trouble && notice("bad",
-      say(`自 ${moment(trouble.since)} 起持续出错；排除故障后，任务会自动继续`, `Failing since ${moment(trouble.since)}. Its jobs go on by themselves once the cause is mended`),
+      say(`自 ${moment(trouble.since)} 起持续出错；排除故障后，任务会自动继续`,
+        `Failing since ${moment(trouble.since)}. Its jobs go on by themselves once the cause is mended`),
       verbatim(`${trouble.node}: ${trouble.error}`)),
     lists.filter(({ jobs }) => jobs.length > 0).map((list) => jobList(destination, list, titles, steer)),
   );
@@ -83,39 +91,4 @@ function stateBadge({ paused, trouble, configured, dead }) {
   if (!configured) return badge("warn", say("已不在配置中", "No longer configured"));
   if (dead > 0) return badge("warn", say("待处理", "Needs attention"));
   return badge("good", say("正常", "Running"));
-}
-
-function jobList(destination, { state, total, jobs, expand }, titles, steer) {
-  const dead = state === "dead";
-  const headings = [
-    say("卡片", "Card"), say("任务", "Job"), say("尝试次数", "Attempts"), say("最近的错误", "Last error"), say("入队时间", "Queued"),
-    dead ? "" : say("下次尝试", "Next attempt"),
-  ];
-  const row = (job) => ({
-    key: job.id,
-    cells: [
-      job.card_id ? cardLink(job.card_id, titles.get(job.card_id)) : "–",
-      [term("job", job.kind), h("small", verbatim([`#${job.id}`, job.event].filter(Boolean).join(" · ")))],
-      number(job.attempts),
-      job.last_error && h("code.error", job.last_error),
-      relative(job.created_at),
-      dead ? steer(deadJobOrders(destination, job)) : nextAttempt(destination, job),
-    ],
-  });
-  return h("div.jobs", { "data-key": state },
-    h("div.caption",
-      h("h3", dead ? say("失败的任务", "Dead jobs") : say("排队的任务", "Waiting jobs")),
-      h("span.muted", dead && say("不会再自动重试", "They are not tried again unless you say so")),
-      dead && total > 1 && steer(deadJobOrders(destination)),
-    ),
-    table(headings, jobs.map(row)),
-    total > jobs.length && h("footer",
-      h("span.muted", say(`最早的 ${jobs.length} 个，共 ${number(total)} 个`, `The oldest ${jobs.length} of ${number(total)}`)),
-      expand ? button(say("显示更多", "Show more"), expand, "small") : h("code", `dibs queue jobs ${destination.name}`)),
-  );
-}
-
-function nextAttempt(destination, job) {
-  if (destination.paused) return say("恢复之后", "Once resumed");
-  return new Date(job.due_at) > now() + 2000 ? relative(job.due_at) : say("尽快", "As soon as possible");
 }
