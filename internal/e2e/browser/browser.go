@@ -207,6 +207,10 @@ func (p *Page) screenshot(name string) error {
 	if folder == "" {
 		return nil
 	}
+	// A fixed header is pictured wherever the page has scrolled to.
+	if _, err := run(p, chromedp.Evaluate[chromedp.Void]("scrollTo(0, 0)")); err != nil {
+		return err
+	}
 	const lossless = 100
 	image, err := run(p, chromedp.FullScreenshot(lossless))
 	if err != nil {

@@ -3,10 +3,13 @@
 package browser
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
@@ -90,17 +93,37 @@ func (p *Page) Click(selector string) {
 	p.ClickText(selector, "")
 }
 
+// aim is a function that returns where to click an element. A live page may move
+// it before the click lands, so it also has a click that misses do nothing.
+const aim = `(e => {
+	if (!e || e.disabled) return null;
+	e.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
+	const box = e.getClientRects()[0], x = box.x + box.width / 2, y = box.y + box.height / 2;
+	if (!e.contains(document.elementFromPoint(x, y))) return null;
+	removeEventListener("click", window.guardClick, true);
+	window.clickMissed = true;
+	window.guardClick = click => {
+		window.clickMissed = !e.contains(click.target);
+		if (window.clickMissed) click.preventDefault(), click.stopImmediatePropagation();
+	};
+	addEventListener("click", window.guardClick, {capture: true, once: true});
+	return [x, y];
+})`
+
 // ClickText clicks the first visible element of a CSS selector that holds text,
 // once it is enabled and nothing covers it.
 func (p *Page) ClickText(selector, text string) {
 	p.t.Helper()
-	at := await[[2]float64](p, fmt.Sprintf("%q in %s to be clickable", text, selector), `(e => {
-		if (!e || e.disabled) return null;
-		e.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
-		const box = e.getClientRects()[0], x = box.x + box.width / 2, y = box.y + box.height / 2;
-		return e.contains(document.elementFromPoint(x, y)) ? [x, y] : null;
-	})(`+first(selector, text)+`)`)
-	must(p, "click "+selector, chromedp.MouseClickXY(at[0], at[1]))
+	const attempts = 10
+	what := fmt.Sprintf("%q in %s", text, selector)
+	for range attempts {
+		at := await[[2]float64](p, what+" to be clickable", aim+"("+first(selector, text)+")")
+		must(p, "click "+what, chromedp.MouseClickXY(at[0], at[1]))
+		if !await[bool](p, "the click on "+what, "window.clickMissed === true") {
+			return
+		}
+	}
+	p.t.Fatalf("browser: %s moved away from %d clicks", what, attempts)
 }
 
 // Type replaces what an input holds by typing text.
@@ -125,5 +148,18 @@ func (p *Page) Choose(selector, value string) {
 // Press sends keys to whatever has the focus.
 func (p *Page) Press(keys string) {
 	p.t.Helper()
-	must(p, "press keys", chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		// As from a real keyboard, the text comes with the key, so that a page can refuse both.
+		if i := slices.IndexFunc(events, func(e *input.DispatchKeyEventParams) bool { return e.Type == kb.KeyChar }); i > 0 {
+			events[0].Text = events[i].Text
+			events = slices.Delete(events, i, i+1)
+		}
+		for _, event := range events {
+			must(p, "press a key", chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+				_, err := chromedp.Call(ctx, input.DispatchKeyEvent, *event)
+				return err
+			}))
+		}
+	}
 }
