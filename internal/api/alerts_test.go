@@ -73,14 +73,7 @@ func TestAlert_FromTwoPeersAtTwoNodesMakesOneCard(t *testing.T) {
 	var peers sync.WaitGroup
 	for i := range answers {
 		body := strings.Replace(firing("Down", "05:00:00Z"), "am1", fmt.Sprint("am", i), 1)
-		peers.Go(func() {
-			// Alertmanager repeats a report that gets 503.
-			for range 5 {
-				if answers[i] = s.At(s.Nodes[i%3]).Post("/v1/alerts/prod", body); answers[i].Status != http.StatusServiceUnavailable {
-					return
-				}
-			}
-		})
+		peers.Go(func() { answers[i] = insist(t, s.At(s.Nodes[i%3]), "POST /v1/alerts/prod", body) })
 	}
 	peers.Wait()
 	id := apitest.Read[view.AlertReceipt](answers[0], http.StatusOK).CardID

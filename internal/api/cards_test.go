@@ -159,7 +159,7 @@ func TestCreate_BoundsTheBody(t *testing.T) {
 	s := start(t)
 	s.Post("/v1/queue/app:ops/pause", "").Want(http.StatusOK)
 	largest := apitest.Card(`"to": {"users": ` + repeated(`"%064d"`, card.MaxUsers) + `}`)
-	s.Post("/v1/cards", largest).Want(http.StatusCreated, `"named":20000`)
+	insist(t, s.With("Idempotency-Key", "k"), "POST /v1/cards", largest).Want(http.StatusCreated, `"named":20000`)
 	s.Post("/v1/cards", largest+strings.Repeat(" ", api.MaxBody+1-len(largest))).Want(http.StatusRequestEntityTooLarge, "2 MiB")
 }
 
@@ -179,7 +179,7 @@ func TestCreate_TakesAllFiveTemplates(t *testing.T) {
 	} {
 		id := s.Create(fmt.Sprintf(`"title": null, "rule": %q, "to": {"users": ["lisi"]},
 			"template_card": {"card_type": %q, "main_title": {"title": "模板"}, %s}`, tc.rule, tc.kind, tc.members))
-		if shown := s.Copy(id, "lisi"); string(shown.Type) != tc.kind || shown.Title() != "模板" {
+		if shown := s.Copy(id, "lisi"); shown.Type != tc.kind || shown.Title() != "模板" {
 			t.Errorf("a %s arrived as %+v", tc.kind, shown)
 		}
 		if tc.outcome != "" {
@@ -238,16 +238,8 @@ func TestServer_RefusesWhatItDoesNotHave(t *testing.T) {
 func TestServer_AnswersThroughAFailoverAndNeverGuesses(t *testing.T) {
 	t.Parallel()
 	s := apitest.Start(t, apitest.Config{Nodes: 3})
-	// A busy machine may hold an election at any time, so 503 is repeated as a client would.
-	insist := func(c apitest.Client, route, body string) (a apitest.Answer) {
-		apitest.Eventually(t, route+" is answered", func() bool {
-			a = c.Do(route, body)
-			return a.Status != http.StatusServiceUnavailable
-		})
-		return a
-	}
 	keyed := s.With("Idempotency-Key", "k")
-	first := insist(keyed, "POST /v1/cards", apitest.Card(""))
+	first := insist(t, keyed, "POST /v1/cards", apitest.Card(""))
 	path := "/v1/cards/" + apitest.Read[view.Detail](first, http.StatusCreated).ID
 	leader := -1
 	apitest.Eventually(t, "a node leads", func() bool {
@@ -255,13 +247,13 @@ func TestServer_AnswersThroughAFailoverAndNeverGuesses(t *testing.T) {
 		return leader >= 0
 	})
 	a, b := s.Nodes[(leader+1)%3], s.Nodes[(leader+2)%3]
-	cursor := apitest.Read[view.Page[view.Event]](insist(s.At(s.Nodes[leader]), "GET /v1/events", ""), http.StatusOK).NextCursor
+	cursor := apitest.Read[view.Page[view.Event]](insist(t, s.At(s.Nodes[leader]), "GET /v1/events", ""), http.StatusOK).NextCursor
 	s.Nodes[leader].Kill()
 
-	same(t, "the repeat", insist(keyed.At(a), "POST /v1/cards", apitest.Card("")).Body, first.Body)
-	insist(s.At(a).With("Idempotency-Key", "c"), "POST "+path+"/cancel", "").Want(http.StatusOK)
-	insist(s.At(b), "GET "+path, "").Want(http.StatusOK, `"state":"cancelled"`)
-	if since := insist(s.At(b), "GET /v1/events?cursor="+cursor, "").Want(http.StatusOK, "card.cancelled"); strings.Contains(since.Body, "card.created") {
+	same(t, "the repeat", insist(t, keyed.At(a), "POST /v1/cards", apitest.Card("")).Body, first.Body)
+	insist(t, s.At(a).With("Idempotency-Key", "c"), "POST "+path+"/cancel", "").Want(http.StatusOK)
+	insist(t, s.At(b), "GET "+path, "").Want(http.StatusOK, `"state":"cancelled"`)
+	if since := insist(t, s.At(b), "GET /v1/events?cursor="+cursor, "").Want(http.StatusOK, "card.cancelled"); strings.Contains(since.Body, "card.created") {
 		t.Errorf("the old leader's cursor led back to %s", since.Body)
 	}
 

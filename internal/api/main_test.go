@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"flag"
+	"net/http"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -28,4 +29,15 @@ func same[T any](t *testing.T, what string, got, want T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
+}
+
+// insist repeats a request that gets 503, as a client would. A busy machine may
+// hold an election, or take long over a commit, at any time.
+func insist(t *testing.T, c apitest.Client, route, body string) (a apitest.Answer) {
+	t.Helper()
+	apitest.Eventually(t, route+" is answered", func() bool {
+		a = c.Do(route, body)
+		return a.Status != http.StatusServiceUnavailable
+	})
+	return a
 }

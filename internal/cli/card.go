@@ -107,7 +107,7 @@ func newCardSendCommand(e *env) *cobra.Command {
 func cardPath(id string) string { return "/v1/cards/" + url.PathEscape(id) }
 
 func (c *client) card(ctx context.Context, id string) (d view.Detail, err error) {
-	err = c.call(ctx, http.MethodGet, cardPath(id), nil, &d)
+	err = c.get(ctx, cardPath(id), &d)
 	return d, err
 }
 

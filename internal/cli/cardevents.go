@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"net/url"
 	"strconv"
 	"time"
@@ -59,7 +58,7 @@ func (e *env) followEvents(ctx context.Context, c *client, path string, query ur
 		query.Set("limit", strconv.Itoa(pageSize))
 		for {
 			var page view.Page[view.Event]
-			err := c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &page)
+			err := c.get(ctx, path+"?"+query.Encode(), &page)
 			if err == nil {
 				query.Set("cursor", page.NextCursor)
 				err = take(page.Items)

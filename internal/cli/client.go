@@ -102,9 +102,8 @@ func untrusted(err error) bool {
 	return ok
 }
 
-// call sends in, unless it is nil, and reads the answer into out.
-func (c *client) call(ctx context.Context, method, path string, in, out any) error {
-	return c.do(ctx, request{method: method, path: path, body: in}, out)
+func (c *client) get(ctx context.Context, path string, out any) error {
+	return c.do(ctx, request{method: http.MethodGet, path: path}, out)
 }
 
 // do tries each node in turn, under one Idempotency-Key. It goes round again
@@ -233,7 +232,7 @@ func eachPage[T any](ctx context.Context, c *client, path string, query url.Valu
 		}
 		query.Set("limit", strconv.Itoa(size))
 		var page view.Page[T]
-		if err := c.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &page); err != nil {
+		if err := c.get(ctx, path+"?"+query.Encode(), &page); err != nil {
 			return false, err
 		}
 		if err := take(page.Items); err != nil || !page.More {
@@ -311,7 +310,7 @@ func (e *env) withClient(body func(ctx context.Context, c *client, args []string
 // them. Any node can answer, with or without a leader.
 func (c *client) learnZone(ctx context.Context) error {
 	var caller view.Caller
-	err := c.call(ctx, http.MethodGet, "/v1/whoami", nil, &caller)
+	err := c.get(ctx, "/v1/whoami", &caller)
 	if err == nil {
 		c.zone, err = time.LoadLocation(caller.TimeZone)
 	}

@@ -161,7 +161,7 @@ func newJobsCommand(e *env) *cobra.Command {
 			var queue view.Queue
 			if len(args) > 0 {
 				queue.Destinations = []view.Destination{{Name: card.Destination(args[0])}}
-			} else if err := c.call(ctx, http.MethodGet, "/v1/queue", nil, &queue); err != nil {
+			} else if err := c.get(ctx, "/v1/queue", &queue); err != nil {
 				return err
 			}
 			return writeListing(e, &output, jobLayout(c), func(take func([]view.Job) error) error {

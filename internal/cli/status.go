@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,7 +53,7 @@ func (c *client) status(ctx context.Context) (status view.Status, err error) {
 		err = c.learnZone(ctx)
 	}
 	if err == nil {
-		err = c.call(ctx, http.MethodGet, "/v1/status", nil, &status)
+		err = c.get(ctx, "/v1/status", &status)
 	}
 	return status, err
 }
