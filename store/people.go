@@ -2,6 +2,8 @@ package store
 
 import (
 	"iter"
+	"slices"
+	"strings"
 
 	"dibs/internal/card"
 )
@@ -22,9 +24,11 @@ func (tx *Tx) savePerson(e *entry, p card.Person, known bool) {
 	}
 }
 
-// name adds people to those whose presses count.
+// name adds people to those whose presses count. It takes them in key order:
+// bbolt splits no page before the commit, so each insert shifts all that follow it.
 func (tx *Tx) name(e *entry, users []string) {
-	for _, user := range users {
+	byKey := func(a, b string) int { return strings.Compare(card.UserKey(a), card.UserKey(b)) }
+	for _, user := range slices.SortedStableFunc(slices.Values(users), byKey) {
 		if p, known := tx.person(e, user); !p.Named {
 			p.Named = true
 			e.Status.Named++

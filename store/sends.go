@@ -27,8 +27,8 @@ func (tx *Tx) ask(e *entry, to card.Audience) (problem string) {
 		return fmt.Sprintf("the card has been sent %d times, and the limit is %d; post a new card", e.Sends, card.MaxSends)
 	}
 	e.Status.Public = e.Status.Public || to.Public()
+	tx.name(e, to.Users)
 	for _, part := range parts {
-		tx.name(e, part.Users)
 		tx.queueSend(e, Job{To: part, Lane: e.sendLane(part)})
 	}
 	return ""
