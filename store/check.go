@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -44,10 +45,11 @@ func CheckFile(path string) error {
 		if info.Size() < btx.Size() {
 			return fmt.Errorf("it is cut short, at %d of %d bytes", info.Size(), btx.Size())
 		}
-		pageSize := int64(db.Info().PageSize)
-		walk := pageWalk{file: file, pageSize: pageSize, seen: make([]bool, btx.Size()/pageSize)}
-		return walk.tree(uint64(btx.Cursor().Bucket().Root()), nil, nil)
+		return walkPages(file, btx)
 	})
+	if errors.As(err, new(syscall.Errno)) {
+		return fmt.Errorf("map %s: %w", path, err)
+	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -65,104 +67,103 @@ const (
 	holdsBucket = 1 // the flag of a leaf's element
 )
 
-type pageWalk struct {
-	file     *os.File
-	pageSize int64
-	seen     []bool
-}
-
-// tree checks a page and all below it. Its keys must lie from low up to high, if given.
-func (w pageWalk) tree(id uint64, low, high []byte) error {
-	page, err := w.read(id)
+// walkPages maps the file, since reading it page by page takes several times as long.
+func walkPages(file *os.File, btx *bbolt.Tx) (err error) {
+	data, err := syscall.Mmap(int(file.Fd()), 0, int(btx.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
 	if err != nil {
 		return err
 	}
-	elements, ok := elementsOf(page, low, high)
-	if !ok {
-		return fmt.Errorf("page %d makes no sense", id)
-	}
-	for i, e := range elements {
-		switch {
-		case e.kind == branchPage && i+1 < len(elements):
-			err = w.tree(e.child, e.key, elements[i+1].key)
-		case e.kind == branchPage:
-			err = w.tree(e.child, e.key, high)
-		case e.isBucket:
-			err = w.bucket(e)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the disk cannot read it: %v", p)
 		}
-		if err != nil {
-			return err
-		}
+		err = errors.Join(err, syscall.Munmap(data))
+	}()
+	pageSize := btx.DB().Info().PageSize
+	walk := pageWalk{data: data, pageSize: uint64(pageSize), seen: make([]bool, len(data)/pageSize)}
+	if !walk.tree(uint64(btx.Cursor().Bucket().Root()), nil, nil) {
+		return fmt.Errorf("it makes no sense at or near page %d", walk.last)
 	}
 	return nil
 }
 
-func (w pageWalk) bucket(e element) error {
-	if len(e.value) >= bucketHeader {
-		if root := binary.NativeEndian.Uint64(e.value); root != 0 {
-			return w.tree(root, nil, nil)
-		}
-		inline, ok := elementsOf(e.value[bucketHeader:], nil, nil)
-		if ok && !slices.ContainsFunc(inline, func(e element) bool { return e.kind != leafPage || e.isBucket }) {
-			return nil
-		}
-	}
-	return fmt.Errorf("the bucket %.40q makes no sense", e.key)
+// pageWalk's methods report whether what they are given is sound.
+type pageWalk struct {
+	data     []byte
+	pageSize uint64
+	seen     []bool
+	last     uint64
 }
 
-// read returns a page with its further pages. Each may be reached only once.
-func (w pageWalk) read(id uint64) ([]byte, error) {
-	var page []byte
-	for at, last := id, id; at <= last; at++ {
-		if at < 2 || at >= uint64(len(w.seen)) || w.seen[at] {
-			return nil, fmt.Errorf("page %d is out of range, or used twice", at)
-		}
+// tree takes a page, which may be reached only once, and all below it. Its keys
+// must lie from low up to high, where those are given.
+func (w *pageWalk) tree(id uint64, low, high []byte) bool {
+	pages := uint64(len(w.seen))
+	if id < 2 || id >= pages {
+		return false
+	}
+	w.last = id
+	page := w.data[id*w.pageSize:]
+	end := id + 1 + uint64(binary.NativeEndian.Uint32(page[12:]))
+	if binary.NativeEndian.Uint64(page) != id || end > pages || slices.Contains(w.seen[id:end], true) {
+		return false
+	}
+	for at := id; at < end; at++ {
 		w.seen[at] = true
-		page = append(page, make([]byte, w.pageSize)...)
-		if _, err := w.file.ReadAt(page[len(page)-int(w.pageSize):], int64(at)*w.pageSize); err != nil {
-			return nil, err
-		}
-		if binary.NativeEndian.Uint64(page) != id {
-			return nil, fmt.Errorf("page %d has been overwritten", id)
-		}
-		last = id + uint64(binary.NativeEndian.Uint32(page[12:]))
 	}
-	return page, nil
+	return w.page(page[:(end-id)*w.pageSize], low, high, false)
 }
 
-type element struct {
-	kind       uint16 // of its page
-	key, value []byte
-	child      uint64
-	isBucket   bool
-}
-
-// elementsOf is ok if all of them lie within the page, in order and in range.
-func elementsOf(page, low, high []byte) (elements []element, ok bool) {
-	if len(page) < pageHeader {
-		return nil, false
-	}
+// page takes a page's elements. One that is inline lies in a bucket's value, and
+// leads nowhere.
+func (w *pageWalk) page(page, low, high []byte, inline bool) bool {
 	kind, count := binary.NativeEndian.Uint16(page[8:]), int(binary.NativeEndian.Uint16(page[10:]))
-	if kind != leafPage && (kind != branchPage || count == 0) || pageHeader+count*pageElement > len(page) {
-		return nil, false
+	if kind != leafPage && (kind != branchPage || count == 0 || inline) || pageHeader+count*pageElement > len(page) {
+		return false
 	}
-	elements = make([]element, count)
-	for i := range elements {
-		rest := page[pageHeader+i*pageElement:] // Offsets count from the element.
-		word := func(n int) int64 { return int64(binary.NativeEndian.Uint32(rest[4*n:])) }
-		e := element{kind: kind, child: binary.NativeEndian.Uint64(rest[8:])}
-		offset, keySize, valueSize := word(0), word(1), int64(0)
-		if kind == leafPage {
-			e.isBucket, offset, keySize, valueSize = word(0)&holdsBucket != 0, word(1), word(2), word(3)
+	for i := range count {
+		element := page[pageHeader+i*pageElement:]
+		key, value := contentsOf(element, kind)
+		if order := bytes.Compare(low, key); len(key) == 0 || order > 0 || order == 0 && i > 0 {
+			return false
 		}
-		if keySize == 0 || offset+keySize+valueSize > int64(len(rest)) {
-			return nil, false
+		low = key
+		if kind == branchPage {
+			next := high
+			if i+1 < count {
+				next, _ = contentsOf(element[pageElement:], kind)
+			}
+			if !w.tree(binary.NativeEndian.Uint64(element[8:]), key, next) {
+				return false
+			}
+		} else if binary.NativeEndian.Uint32(element)&holdsBucket != 0 && (inline || !w.bucket(value)) {
+			return false
 		}
-		e.key, e.value = rest[offset:][:keySize], rest[offset+keySize:][:valueSize]
-		if order := bytes.Compare(low, e.key); order > 0 || order == 0 && i > 0 || high != nil && bytes.Compare(e.key, high) >= 0 {
-			return nil, false
-		}
-		elements[i], low = e, e.key
 	}
-	return elements, true
+	return high == nil || bytes.Compare(low, high) < 0
+}
+
+func (w *pageWalk) bucket(value []byte) bool {
+	if len(value) < bucketHeader {
+		return false
+	}
+	if root := binary.NativeEndian.Uint64(value); root != 0 {
+		return w.tree(root, nil, nil)
+	}
+	return len(value) >= bucketHeader+pageHeader && w.page(value[bucketHeader:], nil, nil, true)
+}
+
+// contentsOf takes a page from one of its elements on. It returns no key if the
+// element reaches past the page.
+func contentsOf(element []byte, kind uint16) (key, value []byte) {
+	word := func(n int) int64 { return int64(binary.NativeEndian.Uint32(element[4*n:])) }
+	offset, keySize, valueSize := word(0), word(1), int64(0)
+	if kind == leafPage {
+		offset, keySize, valueSize = word(1), word(2), word(3)
+	}
+	if offset+keySize+valueSize > int64(len(element)) {
+		return nil, nil
+	}
+	return element[offset:][:keySize], element[offset+keySize:][:valueSize]
 }
