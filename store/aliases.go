@@ -94,7 +94,7 @@ func (tx *Tx) learn(e *entry, user, real string) {
 	}
 	real = tx.realUser(e.spec, user)
 	if _, answered := tx.person(e, user); answered {
-		tx.move(byUserBucket, indexKey(card.UserKey(user), e.id), indexKey(card.UserKey(real), e.id))
+		tx.move(byUserBucket, e.userKey(user), e.userKey(real))
 	}
 	// The answer to the deciding press could not name its presser, and there may
 	// never be another press.

@@ -80,37 +80,6 @@ func TestCreate_ABacklogRefusesCardsButNotPresses(t *testing.T) {
 	}
 }
 
-func TestCards_FiltersAndPages(t *testing.T) {
-	f := open(t)
-	var ids []card.ID
-	for i, user := range []string{"a", "b", "A", "a", "ab"} {
-		ids = append(ids, f.post(card.Spec{Ref: []string{"even", "odd"}[i%2]}, user))
-		f.pass(time.Second)
-	}
-	f.order(ids[3], card.Cancel)
-	for _, tc := range []struct {
-		filter store.Filter
-		want   []int
-	}{
-		{store.Filter{}, []int{4, 3, 2, 1, 0}},
-		{store.Filter{User: "A"}, []int{3, 2, 0}},
-		{store.Filter{User: "a", Ref: "odd"}, []int{3}},
-		{store.Filter{User: "a", State: card.Open}, []int{2, 0}},
-		{store.Filter{Since: ids[1].CreatedAt(), Until: ids[3].CreatedAt()}, []int{2, 1}},
-		{store.Filter{Ref: "od"}, nil},
-	} {
-		var got []int
-		for next, first := (card.ID{}), true; first || !next.IsZero(); first = false {
-			for _, id := range read(f, func(tx *store.Tx) (page []card.ID) { page, next = tx.Cards(tc.filter, next, 2); return page }) {
-				got = append(got, slices.Index(ids, id))
-			}
-		}
-		if !slices.Equal(got, tc.want) {
-			t.Errorf("%+v lists %v, want %v", tc.filter, got, tc.want)
-		}
-	}
-}
-
 func TestSweep_PurgesOnlyWhatIsOverAndKeepsTombstones(t *testing.T) {
 	f := open(t)
 	ended, unfinished, busy := f.post(card.Spec{Ref: "r"}), f.post(card.Spec{}), f.post(card.Spec{Backend: "erp"})

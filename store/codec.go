@@ -39,13 +39,6 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
-// envelope is one command in a log entry.
-type envelope struct {
-	_    struct{} `cbor:",toarray"`
-	Op   opcode
-	Body cbor.RawMessage
-}
-
 // batch is the data of one log entry.
 type batch struct {
 	Now      card.Time `cbor:"1,keyasint"`

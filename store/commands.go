@@ -1,6 +1,9 @@
 package store
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // opcode names a command in the log. New releases replay old entries, so a
 // number and its command's meaning are fixed once released.
@@ -50,16 +53,15 @@ func decoderOf[C Command[R], R any]() decoder {
 }
 
 func decodeCommand(data []byte) (applier, error) {
-	var e envelope
-	if err := decode(data, &e); err != nil {
-		return nil, err
+	if len(data) == 0 {
+		return nil, errors.New("the command is empty")
 	}
 	for _, d := range decoders {
-		if d.op == e.Op {
-			return d.decode(e.Body)
+		if d.op == opcode(data[0]) {
+			return d.decode(data[1:])
 		}
 	}
-	return nil, fmt.Errorf("unknown command %d; it comes from a newer dibs, so upgrade this node", e.Op)
+	return nil, fmt.Errorf("unknown command %d; it comes from a newer dibs, so upgrade this node", data[0])
 }
 
 // Done is the result of a command that has nothing to report.

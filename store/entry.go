@@ -15,6 +15,8 @@ type record struct {
 	// Directory is the app that can turn the pressers' ids into real ones.
 	Directory card.Destination `cbor:"6,keyasint,omitempty"`
 	Series    string           `cbor:"7,keyasint,omitempty"`
+	Shelf     shelf            `cbor:"8,keyasint,omitempty"`
+	LastEvent uint64           `cbor:"9,keyasint,omitempty"`
 }
 
 // sendRecord is a send with the store's own bookkeeping.
@@ -65,8 +67,9 @@ func (tx *Tx) edit(id card.ID) *entry {
 
 // insert stores a new card, which has been sent to nobody yet.
 func (tx *Tx) insert(id card.ID, spec *card.Spec) *entry {
+	tx.entries[id] = &entry{id: id, spec: spec, record: record{Status: card.New(id, spec, tx.now).Status, Shelf: tx.shelfFrom(id)}}
 	tx.put(specsBucket, id[:], spec)
-	tx.entries[id] = &entry{id: id, spec: spec, record: record{Status: card.New(id, spec, tx.now).Status}}
+	tx.total().Made++
 	e := tx.edit(id)
 	tx.move(byRefBucket, nil, indexKey(spec.Ref, id))
 	tx.move(byClientBucket, nil, indexKey(spec.Client, id))

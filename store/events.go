@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"iter"
 	"strconv"
 
@@ -27,7 +28,10 @@ func (tx *Tx) record(e *entry, event card.Event) Event {
 	t.LastEvent++
 	stored := Event{Seq: t.LastEvent, Epoch: t.Epoch, Card: e.id, Event: event}
 	tx.put(eventsBucket, newKey().number(stored.Seq), &stored)
-	tx.mark(timelinesBucket, newKey().card(e.id).number(stored.Seq))
+	if e.LastEvent == 0 || e.LastEvent+1 != stored.Seq {
+		tx.mark(timelinesBucket, newKey().card(e.id).number(stored.Seq))
+	}
+	e.LastEvent = stored.Seq
 	return stored
 }
 
@@ -55,10 +59,20 @@ func (tx *Tx) Events(after uint64) iter.Seq[Event] {
 // Timeline yields one card's events after a sequence number, in order.
 func (tx *Tx) Timeline(id card.ID, after uint64) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
-		for k := range tx.scan(timelinesBucket, id[:], newKey().card(id).number(after+1)) {
-			if !yield(tx.readEvent(tx.raw(eventsBucket, k[len(id):]))) {
+		for after := after; ; {
+			for event := range tx.Events(after) {
+				if event.Card != id {
+					break
+				}
+				if after = event.Seq; !yield(event) {
+					return
+				}
+			}
+			run, _ := tx.seek(timelinesBucket, newKey().card(id).number(after+1))
+			if !bytes.HasPrefix(run, id[:]) {
 				return
 			}
+			after = run.lastNumber() - 1
 		}
 	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"iter"
 
 	"dibs/internal/card"
 )
@@ -24,31 +25,6 @@ type Filter struct {
 // card with id before, or from the newest if that is zero. If next is not zero
 // there may be more, even after a short page: pass it as before.
 func (tx *Tx) Cards(f Filter, before card.ID, limit int) (ids []card.ID, next card.ID) {
-	type index struct {
-		bucket bucket
-		value  string
-	}
-	// The first index in use is walked and the others probed, so the most
-	// selective comes first.
-	var used []index
-	for _, i := range []index{{byRefBucket, f.Ref}, {byUserBucket, card.UserKey(f.User)}, {byStateBucket, string(f.State)}, {byClientBucket, f.Client}} {
-		if i.value != "" {
-			used = append(used, i)
-		}
-	}
-	walked, prefix := cardsBucket, newKey()
-	if len(used) > 0 {
-		walked, prefix, used = used[0].bucket, prefix.text(used[0].value), used[1:]
-	}
-	matches := func(id card.ID) bool {
-		for _, i := range used {
-			if !tx.has(i.bucket, indexKey(i.value, id)) {
-				return false
-			}
-		}
-		return true
-	}
-
 	end := card.ID(bytes.Repeat([]byte{0xff}, len(before)))
 	if f.Until != 0 {
 		end = card.FirstID(f.Until)
@@ -56,25 +32,56 @@ func (tx *Tx) Cards(f Filter, before card.ID, limit int) (ids []card.ID, next ca
 	if !before.IsZero() && bytes.Compare(before[:], end[:]) < 0 {
 		end = before
 	}
-	c := tx.bucket(walked).Cursor()
-	k, _ := c.Seek(prefix.card(end))
-	if k == nil {
-		k, _ = c.Last()
-	} else {
-		k, _ = c.Prev()
-	}
-	for scanned := 0; k != nil && bytes.HasPrefix(k, prefix); scanned++ {
-		id := key(k).lastCard()
+	scanned := 0
+	for id := range tx.candidates(f, end) {
 		if id.CreatedAt() < f.Since {
 			break
 		}
 		if len(ids) == limit || scanned == maxScan {
 			return ids, next
 		}
-		if next = id; matches(id) {
+		if next = id; tx.selects(f, id) {
 			ids = append(ids, id)
 		}
-		k, _ = c.Prev()
+		scanned++
 	}
 	return ids, card.ID{}
+}
+
+// candidates walks the most selective index that a filter can use.
+func (tx *Tx) candidates(f Filter, end card.ID) iter.Seq[card.ID] {
+	switch {
+	case f.Ref != "":
+		return tx.newestFirst(byRefBucket, newKey().text(f.Ref), end)
+	case f.User != "":
+		return tx.cardsOf(f.User, end)
+	case f.State != "":
+		return tx.newestFirst(byStateBucket, newKey().text(string(f.State)), end)
+	case f.Client != "":
+		return tx.newestFirst(byClientBucket, newKey().text(f.Client), end)
+	}
+	return tx.newestFirst(cardsBucket, nil, end)
+}
+
+// selects checks what the index that gave a candidate may not have.
+func (tx *Tx) selects(f Filter, id card.ID) bool {
+	return (f.State == "" || tx.has(byStateBucket, indexKey(string(f.State), id))) &&
+		(f.Client == "" || tx.has(byClientBucket, indexKey(f.Client, id))) &&
+		(f.User == "" || f.Ref == "" || tx.has(byUserBucket, tx.load(id).userKey(f.User)))
+}
+
+// newestFirst yields the cards under a prefix that come before end.
+func (tx *Tx) newestFirst(b bucket, prefix key, end card.ID) iter.Seq[card.ID] {
+	return func(yield func(card.ID) bool) {
+		c := tx.bucket(b).Cursor()
+		k, _ := c.Seek(prefix.card(end))
+		if k == nil {
+			k, _ = c.Last()
+		} else {
+			k, _ = c.Prev()
+		}
+		for k != nil && bytes.HasPrefix(k, prefix) && yield(key(k).lastCard()) {
+			k, _ = c.Prev()
+		}
+	}
 }

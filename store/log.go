@@ -37,9 +37,9 @@ func Do[R any](ctx context.Context, log Log, command Command[R]) (R, error) {
 	return typed, err
 }
 
-// Encode returns a command as Log.Commit takes it.
+// Encode returns a command as Log.Commit takes it: its opcode, and then its fields.
 func Encode[R any](command Command[R]) []byte {
-	return encode(envelope{Op: command.opcode(), Body: encode(command)})
+	return append([]byte{byte(command.opcode())}, encode(command)...)
 }
 
 // Validate refuses a command that Apply could not read, such as one holding

@@ -20,7 +20,7 @@ func (tx *Tx) person(e *entry, user string) (p card.Person, known bool) {
 func (tx *Tx) savePerson(e *entry, p card.Person, known bool) {
 	tx.put(peopleBucket, personKey(e.id, p.User), p)
 	if !known {
-		tx.mark(byUserBucket, indexKey(card.UserKey(tx.realUser(e.spec, p.User)), e.id))
+		tx.mark(byUserBucket, e.userKey(tx.realUser(e.spec, p.User)))
 	}
 }
 

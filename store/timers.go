@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	"dibs/internal/card"
@@ -74,11 +75,12 @@ func (c Sweep) apply(tx *Tx) (more bool) {
 func (tx *Tx) purge(e *entry) (removed int) {
 	for _, k := range tx.keys(peopleBucket, e.id[:], unlimited, nil) {
 		p, _ := tx.person(e, string(k[len(e.id):]))
-		tx.delete(byUserBucket, indexKey(card.UserKey(p.User), e.id))
-		tx.delete(byUserBucket, indexKey(card.UserKey(tx.realUser(e.spec, p.User)), e.id))
+		tx.delete(byUserBucket, e.userKey(p.User))
+		tx.delete(byUserBucket, e.userKey(tx.realUser(e.spec, p.User)))
 	}
-	for _, k := range tx.keys(timelinesBucket, e.id[:], unlimited, nil) {
-		tx.delete(eventsBucket, k[len(e.id):])
+	for _, event := range slices.Collect(tx.Timeline(e.id, 0)) {
+		tx.delete(eventsBucket, newKey().number(event.Seq))
+		removed++
 	}
 	for _, b := range []bucket{specsBucket, cardsBucket, sendsBucket, peopleBucket, unreachableBucket, pressesBucket, timelinesBucket} {
 		for _, k := range tx.keys(b, e.id[:], unlimited, nil) {

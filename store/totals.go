@@ -19,6 +19,8 @@ type totals struct {
 	Cards      int       `cbor:"6,keyasint"`
 	Unfinished int       `cbor:"7,keyasint"`
 	Stale      int       `cbor:"8,keyasint"`
+	// Made counts purged cards too.
+	Made uint64 `cbor:"9,keyasint"`
 }
 
 func (tx *Tx) total() *totals {

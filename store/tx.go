@@ -24,10 +24,10 @@ const (
 	aliasesBucket                   // channel, encrypted user id → real user id
 	seriesBucket                    // series key → episode
 	eventsBucket                    // sequence number → Event
-	timelinesBucket                 // card, sequence number
+	timelinesBucket                 // card, sequence number; only the first of each unbroken run
 	byStateBucket                   // state, card
 	byRefBucket                     // ref, card
-	byUserBucket                    // user, card
+	byUserBucket                    // shelf, user, card
 	byClientBucket                  // client, card
 	timersBucket                    // due, card
 	purgeableBucket                 // ended at, card
@@ -56,6 +56,7 @@ var bucketNames = [bucketCount]string{
 type Tx struct {
 	btx     *bbolt.Tx
 	buckets [bucketCount]*bbolt.Bucket
+	seekers [bucketCount]*bbolt.Cursor // kept, because bbolt's Get makes one each time
 	now     card.Time
 
 	// A burst of presses touches the same few records, so each is decoded once
@@ -114,7 +115,7 @@ func (tx *Tx) bucket(b bucket) *bbolt.Bucket {
 			check(ErrDamaged)
 		}
 		switch b {
-		case specsBucket, eventsBucket, timelinesBucket, jobsBucket:
+		case specsBucket, eventsBucket, jobsBucket:
 			opened.FillPercent = 0.95 // keys arrive in order, so half-empty pages would stay so
 		default:
 		}
@@ -123,10 +124,23 @@ func (tx *Tx) bucket(b bucket) *bbolt.Bucket {
 	return tx.buckets[b]
 }
 
-func (tx *Tx) raw(b bucket, k key) []byte { return tx.bucket(b).Get(k) }
+// seek returns the first key from k on, or nil.
+func (tx *Tx) seek(b bucket, k key) (found key, value []byte) {
+	if tx.seekers[b] == nil {
+		tx.seekers[b] = tx.bucket(b).Cursor()
+	}
+	return tx.seekers[b].Seek(k)
+}
+
+func (tx *Tx) raw(b bucket, k key) []byte {
+	if found, value := tx.seek(b, k); bytes.Equal(found, k) {
+		return value
+	}
+	return nil
+}
 
 func (tx *Tx) has(b bucket, k key) bool {
-	found, _ := tx.bucket(b).Cursor().Seek(k)
+	found, _ := tx.seek(b, k)
 	return bytes.Equal(found, k)
 }
 
@@ -191,8 +205,6 @@ func (tx *Tx) keys(b bucket, prefix key, limit int, want func(key) bool) []key {
 const unlimited = -1
 
 func (tx *Tx) first(b bucket, prefix key) (key, bool) {
-	for k := range tx.scan(b, prefix, nil) {
-		return k, true
-	}
-	return nil, false
+	k, _ := tx.seek(b, prefix)
+	return k, k != nil && bytes.HasPrefix(k, prefix)
 }
