@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -60,7 +61,12 @@ The exit code is 78 for a bad config and 65 for a damaged data file.`,
 	return cmd
 }
 
+// heapFloor is allocated and never touched. A node's data lies in a mapped file, so
+// its live heap is tiny, and a burst would set off the collector every few milliseconds.
+const heapFloor = 32 << 20
+
 func serve(ctx context.Context, n *node.Node, hangUps <-chan os.Signal) error {
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	stopped := make(chan error, 1)
 	go func() { stopped <- n.Run(ctx) }()
 	for {

@@ -15,6 +15,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -25,9 +26,10 @@ import (
 )
 
 const (
-	// These two are the same as in dibs.
-	patience = 3800 * time.Millisecond
-	maxBody  = 128 << 10
+	// These are the same as in dibs.
+	patience  = 3800 * time.Millisecond
+	maxBody   = 128 << 10
+	heapFloor = 32 << 20
 )
 
 // decider records user as the winner of a task that has none, and returns the winner.
@@ -45,6 +47,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
 	mux.Handle("POST "+fixture.CallbackPath, &gateway{cipher: fixture.Cipher(), spec: fixture.Ticket(), decide: decide})
