@@ -106,7 +106,7 @@ func options(t testing.TB) []chromedp.ExecAllocatorOption {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil {
-		t.Fatalf("%v: install Debian's chromium and fonts-noto-cjk", err)
+		t.Fatalf("%v: install Debian's chromium", err)
 	}
 	all := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(path),

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -71,7 +72,7 @@ func TestConsole_DrawsABurstOnceAWindow(t *testing.T) {
 	if most := int(took/window) + 3; drawings < 1 || drawings > most {
 		t.Errorf("%d drawings in %v, want 1 to %d", drawings, took, most)
 	}
-	if first, winner := p.Texts(".people li")[0], s.card(id).Winners[0]; first != rig.Name(winner)+winner+"Claimed" {
+	if first, winner := p.Texts(".people li")[0], s.card(id).Winners[0]; !strings.HasSuffix(first, winner+"Claimed") {
 		t.Errorf("the first of the people is %q, want the winner, %s", first, winner)
 	}
 	turnTo(p, "overview", "Overview")

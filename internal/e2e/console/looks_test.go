@@ -90,7 +90,7 @@ func TestTerms_NameEveryValueOfTheAPI(t *testing.T) {
 		"role": "Caller.properties.role", "member": "Member.properties.role", "job": "Job.properties.kind",
 		"rule": "Detail.properties.rule", "state": "Detail.properties.state", "outcome": "Detail.properties.outcome",
 		"delivery": "Delivery.properties.state", "standing": "Person.properties.status", "answer": "Person.properties.answer",
-		"event": "Event.properties.type", "verdict": "Event.properties.verdict",
+		"event": "Event.properties.type", "verdict": "Event.properties.verdict", "resolution": "Alert.properties.resolution",
 	} {
 		named := browser.Eval[[]string](p, `import("./js/terms.js").then(({TERMS}) => Object.keys(TERMS.`+kind+`).sort())`)
 		values := browser.Eval[[]string](p, `fetch("openapi.json").then(r => r.json()).then(api => api.components.schemas.`+property+`.enum.sort())`)

@@ -61,6 +61,11 @@ export class Live {
     this.#load({ asked: true });
   }
 
+  // outdate has the page loaded in the next window.
+  outdate() {
+    this.#dueAt = 0;
+  }
+
   togglePause() {
     this.paused = !this.paused;
     this.#follow();
@@ -76,11 +81,11 @@ export class Live {
 
   #hear(event) {
     this.activity.add(event);
-    if (this.page.concerns(event)) this.#dueAt = 0;
+    if (this.page.concerns(event)) this.outdate();
   }
 
   #connectionChanged() {
-    this.#dueAt = 0;
+    this.outdate();
     this.draw();
   }
 

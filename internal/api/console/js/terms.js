@@ -34,6 +34,10 @@ export const TERMS = {
     rejected: ["已驳回", "Rejected", "bad"],
     closed: ["已结束", "Closed", "good"],
   },
+  resolution: {
+    resolved: ["已恢复", "Resolved", "good"],
+    superseded: ["已被新告警取代", "Superseded"],
+  },
   delivery: {
     queued: ["排队发送", "Queued", "warn"],
     accepted: ["企业微信已接收", "Accepted by WeCom", "good"],
@@ -58,7 +62,7 @@ export const TERMS = {
     rejected: ["驳回", "Rejected", "bad"],
     answered: ["已提交", "Answered", "good"],
     done: ["完成", "Done", "good"],
-    released: ["放回", "Released", "busy"],
+    released: ["退回", "Released", "busy"],
     acted: ["已执行", "Acted", "good"],
     too_late: ["手慢了", "Too late"],
     already_answered: ["重复响应", "Already answered"],
@@ -83,7 +87,7 @@ export const TERMS = {
     "card.approved": ["审批通过", "Approved", "good"],
     "card.rejected": ["审批驳回", "Rejected", "bad"],
     "card.closed": ["已结束", "Closed", "good"],
-    "card.released": ["已放回，重新开放", "Released, and open again", "busy"],
+    "card.released": ["已退回，重新开放", "Released, and open again", "busy"],
     "card.done": ["已完成", "Done", "good"],
     "card.processed": ["业务系统处理完毕", "The backend finished", "good"],
     "card.retried": ["重新调用业务系统", "The backend was called again", "busy"],

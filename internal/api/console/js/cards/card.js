@@ -39,7 +39,11 @@ export function cardPage(live, id) {
         getPage(`${path}/people`, { status: choices.standing, limit: choices.peopleShown }),
         extendTimeline(path, previous?.timeline),
       ]);
-      return { card, face, people, timeline, names: namesIn(card, people.items, timeline.items, previous?.names) };
+      const names = namesIn(card, people.items, timeline.items, previous?.names);
+      // A node looks up a few names for each request, so ask again while that helps.
+      const grew = names.size !== previous?.names.size || people.items.length !== previous.people.items.length;
+      if (grew && people.items.some((person) => !person.name)) live.outdate();
+      return { card, face, people, timeline, names };
     },
 
     view: ({ card, face, people, timeline, names }) => [

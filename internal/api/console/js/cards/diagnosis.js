@@ -11,7 +11,7 @@ const UNCOUNTED = {
   already_answered: ["此人之前已经响应过，以第一次为准。", "They had answered before, and the first answer stands."],
   not_asked: ["此人不在这张卡片的接收名单里。", "They are not among those whom the card asks."],
   own_request: ["发起人不能同意自己的申请。", "A requester cannot approve their own request."],
-  not_holder: ["只有当前的接单人才能完成或放回。", "Only the present holder can finish or release the card."],
+  not_holder: ["只有当前的接单人才能完成或退回。", "Only the present holder can finish or release the card."],
   incomplete: ["还有问题没有选择，请选好后再提交。", "A question was left unanswered. They should choose, and submit again."],
   unidentified: ["当时还无法确认此人是不是发起人，请再点一次。", "It was not yet known whether they are the requester. They should press again."],
   refreshed: ["这个按钮只刷新卡片，不改变结果。", "That button only refreshes the card."],
@@ -73,7 +73,8 @@ export function troubles(card) {
     delivery.state === "failed" && notice("bad", say("卡片没有发出去", "The card could not be sent"), error, queueLink()),
     delivery.state === "unconfirmed" && notice("warn", say("无法确认卡片是否送达", "It is not certain that the card arrived"),
       say("企业微信的应答丢失了。只要有人点击，就能确认。", "WeCom's answer was lost. The first press will confirm it.")),
-    delivery.merged_into && notice("plain", say("告警过多，这张卡片已并入汇总", "In a storm of alerts, a summary was sent in its place"), cardLink(delivery.merged_into)),
+    delivery.merged_into &&
+      notice("plain", say("告警过多，这张卡片已并入汇总", "In a storm of alerts, a summary was sent in its place"), cardLink(delivery.merged_into)),
     delivery.stale && notice("warn", say("部分人看到的卡片可能不是最新的", "Some copies may be out of date"),
       say("企业微信暂时不允许再更新这张卡片，有人点击后才能更新。这里显示的结果是准确的。",
         "WeCom allows no more redraws until someone presses it. The result shown here is right.")),

@@ -59,9 +59,8 @@ export function describePresses(presses, names) {
   );
 }
 
-// describeRedraws is for those of one version: each send has its own, and each may be repeated.
-export function describeRedraws(redraws) {
-  const last = redraws[redraws.length - 1];
-  return h("div.what", describe(last), h("span.muted",
-    say(`· 共 ${redraws.length} 次，最后一次 ${clock(last.timestamp)}`, `· ${redraws.length} times, last at ${clock(last.timestamp)}`)));
+export function describeRepeats(events, names) {
+  const last = events[events.length - 1];
+  return h("div.what", describe(last, null, names), h("span.muted",
+    say(`共 ${events.length} 次，最后一次 ${clock(last.timestamp)}`, `(${events.length} times, last at ${clock(last.timestamp)})`)));
 }

@@ -16,7 +16,7 @@ export function phone(card, face) {
       h("div.chat-name", verbatim(card.chat ?? card.app)),
       face.card_type ? templateCard(face) : adopted(face),
     ),
-    h("figcaption", say("卡片当前应有的样子（示意）", "What the card should look like now, roughly")),
+    h("figcaption", say("卡片当前应有的样子（示意）", "How the card should look now (a sketch)")),
   );
 }
 
@@ -65,5 +65,6 @@ function dropDown({ title, selected_id: selected, disable, option_list: options 
 
 function buttons({ replace_text: replacement, submit_button: submit, button_list: list = [] }) {
   const all = replacement ? [{ text: replacement, style: 4 }] : [...list, ...(submit ? [submit] : [])];
-  return all.length > 0 && h("div.keys", all.map(({ text, style, url }) => h(`div.key.${BUTTON_STYLES[style] ?? "primary"}`, outsideLink(url, text))));
+  return all.length > 0 && h("div.keys", all.map(({ text, style, url }) =>
+    h(`div.key.${BUTTON_STYLES[style] ?? "primary"}`, outsideLink(url, text))));
 }

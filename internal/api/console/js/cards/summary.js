@@ -27,6 +27,7 @@ export function kindOf(card) {
 }
 
 export function stateBadge(card) {
+  if (card.alert?.resolution) return termBadge("resolution", card.alert.resolution);
   return card.state === "completed" && card.outcome && !card.hold ? termBadge("outcome", card.outcome) : termBadge("state", card.state);
 }
 

@@ -6,7 +6,7 @@ import { say } from "../preferences.js";
 import { tone } from "../terms.js";
 import { button, notice, panel } from "../widgets.js";
 import { diagnose } from "./diagnosis.js";
-import { describe, describePresses, describeRedraws, isPress } from "./events.js";
+import { describe, describePresses, describeRepeats, isPress } from "./events.js";
 
 // A run of this many presses becomes one entry.
 const FOLD_FROM = 6;
@@ -37,16 +37,19 @@ const dayHeading = (time) => h("li.day", day(time), " ", h("small", zone(time)))
 
 function lookUpForm(person, choose) {
   return h("form.look-up", { onsubmit: submitted((fields) => choose({ person: fields.person.trim() })) },
-    h("label.field", say("有人说“点了没反应”？", "Someone pressed, and nothing happened?"),
+    h("label.field", say("有人说“点了没反应”？", "Pressed, and nothing happened?"),
       h("input", { name: "person", type: "search", value: person, autocomplete: "off", placeholder: say("输入对方的账号或姓名", "Their user id or name") })),
     h("button.button.primary", say("排查", "Look up")),
     person && button(say("看所有人", "Show everyone"), () => choose({ person: "" })),
   );
 }
 
-// fold makes a list of entries: one event, a long run of presses, or the redraws of one version.
+// A large card has many sends, and each has its own redraws.
+const repeats = (a, b) => ["card.sent", "card.redrawn"].includes(a.type) && a.version === b.version && a.reason === b.reason;
+
+// fold makes a list of entries: one event, one with its repeats, or a long run of presses.
 function fold(events) {
-  const alike = (a, b) => a.type === b.type && (isPress(a) || (a.type === "card.redrawn" && a.version === b.version));
+  const alike = (a, b) => a.type === b.type && (isPress(a) || repeats(a, b));
   const runs = [];
   for (const event of events) {
     const run = runs[runs.length - 1];
@@ -68,5 +71,5 @@ function row(entry, card, names) {
 
 function what(entry, card, names) {
   if (entry.length === 1) return h("div.what", describe(entry[0], card, names));
-  return isPress(entry[0]) ? describePresses(entry, names) : describeRedraws(entry);
+  return isPress(entry[0]) ? describePresses(entry, names) : describeRepeats(entry, names);
 }
