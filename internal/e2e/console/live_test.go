@@ -40,6 +40,7 @@ func TestConsole_ShowsASendAndAPressAsTheyHappen(t *testing.T) {
 	s.race(presses[0])
 	s.race(presses[1])
 	p.WaitText(".heading .badge", "Claimed")
+	p.WaitText(".timeline", "by 张三")
 	p.WaitText(".timeline", "Copies redrawn")
 	p.WaitText(".face", "已由 张三 接单")
 	p.WaitText(".people", "Too late")
@@ -98,6 +99,8 @@ func TestConsole_PausesAndResumesFromItsCursor(t *testing.T) {
 	p.Click("#live")
 	waitPresses(p, 10)
 	p.WaitText(".tile", "10 presses in 15 min")
+	p.WaitText(".recent .what", "Closed")
+	wantTexts(t, p, ".recent .what", "Closed") // by itself, and not by the last to press
 }
 
 // balancer stands for nginx: it serves one node at a time, under a path of its own.

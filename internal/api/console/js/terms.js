@@ -87,7 +87,7 @@ export const TERMS = {
     "card.approved": ["审批通过", "Approved", "good"],
     "card.rejected": ["审批驳回", "Rejected", "bad"],
     "card.closed": ["已结束", "Closed", "good"],
-    "card.released": ["已退回，重新开放", "Released, and open again", "busy"],
+    "card.released": ["已退回，重新开放", "Released", "busy"],
     "card.done": ["已完成", "Done", "good"],
     "card.processed": ["业务系统处理完毕", "The backend finished", "good"],
     "card.retried": ["重新调用业务系统", "The backend was called again", "busy"],

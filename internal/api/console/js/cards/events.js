@@ -20,10 +20,12 @@ export function describe(event, card, names) {
     const selected = card ? chosen(card, event.selections) : [];
     return [who, h("span.muted", term("event", event.type)), termBadge("verdict", event.verdict), selected.length > 0 && verbatim(joined(selected))];
   }
+  // A card that closes by itself names its last presser, who closed nothing.
+  const acted = who && (event.type !== "card.closed" || Boolean(event.client));
   return [
     h("strong", term("event", event.type)),
-    who,
-    event.client && h("span.muted", say("调用方 ", "by client "), verbatim(event.client)),
+    acted && h("span", h("span.muted", say("", "by ")), who),
+    event.client && h("span.muted", say("调用方 ", "via client "), verbatim(event.client)),
     remark(event),
   ];
 }
