@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -118,8 +119,15 @@ func splitUsers(list string) (users []string) {
 	return users
 }
 
+var (
+	columnHeading = regexp.MustCompile(`(?i)^(users?|(user_?)?ids?|accounts?|.*(账号|帐号|工号|姓名|成员|用户)(id)?)$`)
+	// What a spreadsheet makes of a long id of digits.
+	roundedNumber = regexp.MustCompile(`^\d(\.\d+)?E\+\d+$`)
+)
+
 // readUsers reads one id a line, as a spreadsheet saves one column. It refuses
-// a second column and a heading, which would otherwise be taken for ids.
+// a second column, a heading and a rounded number, which would otherwise be
+// taken for ids.
 func (e *env) readUsers(path string) (users []string, err error) {
 	text, err := e.readText(path)
 	if err != nil {
@@ -128,8 +136,11 @@ func (e *env) readUsers(path string) (users []string, err error) {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i, line := range lines {
 		user := strings.TrimFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`",;`, r) })
-		if users == nil && slices.Contains([]string{"user", "users", "userid", "user_id", "id", "账号", "帐号"}, strings.ToLower(user)) {
-			return nil, fmt.Errorf("%s, line %d: %q is a heading; remove it", fileName(path), i+1, user)
+		if users == nil && columnHeading.MatchString(user) {
+			return nil, fmt.Errorf("%s, line %d: %.40q is a heading; remove it", fileName(path), i+1, user)
+		}
+		if roundedNumber.MatchString(user) {
+			return nil, fmt.Errorf("%s, line %d: %.40q is a number that a spreadsheet has rounded; format the column as text, and enter the id again", fileName(path), i+1, user)
 		}
 		if strings.ContainsAny(user, ",，、;|=`\t ") {
 			return nil, fmt.Errorf("%s, line %d: %.40q is more than a user id; put one id on each line", fileName(path), i+1, user)

@@ -73,6 +73,7 @@ func TestSend_ReadsFilesAsPeopleSaveThem(t *testing.T) {
 
 	for text, says := range map[string]string{
 		"zhangsan\nlisi,李四\n": "line 2", windows("账号\nlisi\n"): "is a heading", "sep=,\nlisi\n": "line 1", "\r\n": "names nobody", "\xff\xfel\x00i\x00": "save it as UTF-8", "\xd5\xc5\xc8\xfd": "save it as UTF-8",
+		"企业微信账号\nlisi\n": "is a heading", "UserID\nlisi\n": "is a heading", "100234\n2.02401E+11\n": "format the column as text",
 		strings.Repeat("zhangsan\n", 300_000): "over the limit",
 	} {
 		s.start("send --file", other, "--to-file", s.file("staff.csv", text)).exits(exitFailure, "staff.csv", says)
