@@ -3,11 +3,11 @@
 # the nginx sample in front, and takes the cluster through its bad days against
 # the simulator of WeCom.
 #
-#   sudo deploy/test-systemd.sh dist/dibs_1.2.3_linux_amd64.deb [ROOT]
+#   sudo env "PATH=$PATH:/usr/sbin" deploy/test-systemd.sh dist/dibs_1.2.3_linux_amd64.deb [ROOT]
 #
-# It needs the tarball beside the .deb, and Go, curl, jq, nginx, iproute2 and
-# systemd-container. ROOT is a Debian tree with systemd; without it, debootstrap
-# makes one (from $MIRROR, if set).
+# It needs the tarball beside the .deb, and Go, curl, jq, nginx, iproute2, procps
+# and systemd-container. ROOT is a Debian tree with systemd; without it,
+# debootstrap makes one (from $MIRROR, if set).
 # The hosts are containers, and all traffic stays in network namespaces that the
 # script makes and removes.
 set -euo pipefail
@@ -15,6 +15,15 @@ shopt -s inherit_errexit
 
 deb=$(realpath "${1:?usage: $0 PACKAGE.deb [ROOT]}")
 root=${2:-}
+fail() { echo "FAILED: $*" >&2; exit 1; }
+
+# What is missing would otherwise show only after minutes.
+((EUID == 0)) || fail "run this as root"
+[ -f "$deb" ] && [ -f "${deb%.deb}.tar.gz" ] || fail "give a .deb with its tarball beside it, as deploy/build.sh leaves them"
+for tool in go curl jq nginx ip pgrep systemd-nspawn; do
+	command -v $tool >/dev/null || fail "$tool is not on root's PATH; the top of this script lists what it needs"
+done
+
 source=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 id=dibs-test-$$
@@ -24,7 +33,6 @@ declare -A nspawn init
 servers=()
 
 step() { printf '\n== %s\n' "$*"; }
-fail() { echo "FAILED: $*" >&2; exit 1; }
 address() { echo "10.0.0.${1#n}"; }
 at_hub() { nsenter --net="/run/netns/$id-hub" env -i PATH="$PATH" "$@"; }
 on() { nsenter --target "${init[$1]}" --all env -i PATH=/usr/sbin:/usr/bin "${@:2}"; }
@@ -33,6 +41,8 @@ company() { at_hub curl -sS --fail-with-body -X "$1" "http://$hub:8400$2"; }
 # client is a business system or an operator's laptop: it knows only nginx.
 client() { at_hub DIBS_URL="http://$hub:8080" DIBS_TOKEN="$(cat "$work/admin.token")" "$work/n1/usr/bin/dibs" "$@"; }
 leader() { on n1 dibs member list --json | jq -er .leader; }
+members() { on n1 dibs member list --json | jq -r '[.members[].name] | sort | join(" ")'; }
+paused() { on n1 dibs queue | awk '$1 == "app:ops" { print $2 }' | grep -qx paused; }
 healthy() { on "${1:-n1}" dibs status --wait-healthy >/dev/null; }
 is() { [ "$("${@:2}")" = "$1" ]; }
 reloads() { on "$1" journalctl -u dibs -o cat | grep -c msg=reloaded || true; }
@@ -269,14 +279,18 @@ cp "$new/admin.token" "$work"
 
 step "Move the lead, remove a member and take it back"
 on n1 dibs member transfer n2 >/dev/null
-on n1 dibs member remove n3
+eventually is n2 leader
+on n1 dibs member remove n3 >/dev/null
+eventually is "n1 n2" members
 on n1 dibs member add 10.0.0.3:8472 >/dev/null
+eventually is "n1 n2 n3" members
 healthy
 
 step "A backup and a restore through nginx"
 client backup --out "$work/dibs.backup"
 is 5 jq .cards.stored < <(client backup verify --json "$work/dibs.backup") || fail "the backup does not hold the 5 cards"
 client restore --force "$work/dibs.backup"
+eventually paused
 on n1 dibs queue jobs
 on n1 dibs queue resume --all
 
@@ -308,8 +322,9 @@ on n2 dibs recover
 on n2 systemctl start dibs
 for node in n1 n3; do on "$node" sh -c 'mv /var/lib/dibs /var/lib/dibs.old && systemctl start dibs'; done
 for node in "${nodes[@]}"; do healthy "$node"; done
+eventually is "n1 n2 n3" members
+eventually paused
 on n1 dibs queue resume --all
-on n1 dibs member list
 race "$(new_card "After the recovery")"
 
 step "Remove the package, and install the tarball in its place"
