@@ -90,6 +90,13 @@ func (c Steer) apply(tx *Tx) Reply {
 		if e == nil {
 			return refuse(NotFound, "there is no card %s", c.Card)
 		}
+		// A trial first, so that a send which cannot be made leaves no event.
+		_, trial := card.Step(e.card(), c.Order, tx.now)
+		for _, to := range trial.Ask {
+			if _, problem := tx.resolve(e, to); problem != "" {
+				return refuse(Conflict, "%s", problem)
+			}
+		}
 		if refusal := tx.step(e, c.Order).Refusal; refusal != "" {
 			return refuse(Conflict, "%s", refusal)
 		}

@@ -128,3 +128,42 @@ func TestTrack_MakesOneCardAnEpisode(t *testing.T) {
 		t.Errorf("late reports left %+v", f.summary())
 	}
 }
+
+func TestTrack_EndsOnAnOccurrenceThatWasNeverSeenLive(t *testing.T) {
+	f := open(t)
+	create := f.request(card.Spec{Hold: true, Alert: &card.Alert{}})
+	do(f, store.Track{Series: "s", Live: []uint64{2}, Newest: 200, Create: &create})
+	if do(f, store.Track{Series: "s", Gone: []uint64{1}, Newest: 100, Over: true}); f.detail(create.ID).Card.State != card.Open {
+		t.Fatal("the end of an older occurrence ended the card")
+	}
+	if do(f, store.Track{Series: "s", Gone: []uint64{3}, Newest: 300, Over: true}); f.detail(create.ID).Card.Resolution != card.Resolved {
+		t.Error("the end of a later occurrence left the card open")
+	}
+}
+
+func TestTrack_AsksAgainOnceAnActionHasLapsed(t *testing.T) {
+	f := open(t)
+	fire := func() store.Reply {
+		create := f.request(card.Spec{Hold: true, Alert: &card.Alert{}, Action: &card.Action{Destination: "alerts:prod", Lasts: time.Hour}})
+		return do(f, store.Track{Series: "s", Live: []uint64{1}, Create: &create})
+	}
+	first := fire().Card.Card.ID
+	do(f, f.press(first, "a", "act"))
+	if f.pass(time.Hour - time.Second); fire().Created {
+		t.Fatal("a new card while the action lasts")
+	}
+	if f.pass(time.Second); !fire().Created || fire().Created || f.detail(first).Card.Resolution != card.Superseded {
+		t.Errorf("after the action: %+v", f.summary())
+	}
+}
+
+func TestSteer_ARefusedSendLeavesNoEvent(t *testing.T) {
+	f := open(t)
+	create := f.request(card.Spec{})
+	create.To = card.Audience{Departments: []int64{2}}
+	do(f, create)
+	before := f.summary().LastEvent
+	if f.order(create.ID, card.Resend).Refusal == nil || f.summary().LastEvent != before {
+		t.Errorf("reminding nobody left %+v", f.summary())
+	}
+}

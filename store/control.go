@@ -35,7 +35,7 @@ func (c Control) apply(tx *Tx) Reply {
 			q.Paused = c.Action == Pause
 			return Reply{}
 		case RetryDead:
-			return c.eachDead(tx, func(job Job) { tx.revive(job, c.By) })
+			return c.eachDead(tx, func(job Job) { tx.revive(job, c.By, c.Job != 0) })
 		case DropDead:
 			return c.eachDead(tx, tx.drop)
 		case Clear:

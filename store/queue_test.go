@@ -84,3 +84,23 @@ func TestQueue_ARetriedCallKeepsItsIDUnlessItWasRefused(t *testing.T) {
 		t.Errorf("the card is %+v", c.Status)
 	}
 }
+
+func TestQueue_RetryingAllSkipsADecisionThatWasCalledOff(t *testing.T) {
+	for _, singledOut := range []bool{false, true} {
+		f := open(t)
+		id := f.post(card.Spec{Backend: "erp"})
+		do(f, f.press(id, "a", "claim"))
+		decision := f.ready(erp)[0]
+		do(f, store.Defer{Job: decision.Ref(), Why: store.Exhausted})
+		f.order(id, card.Cancel)
+		retry := store.Control{Destination: erp, Action: store.RetryDead}
+		if singledOut {
+			retry.Job = decision.ID
+		}
+		do(f, retry)
+		again := slices.ContainsFunc(f.jobs(erp), func(j store.Job) bool { return j.Frozen.Event.Type == card.EventClaimed })
+		if again != singledOut || f.summary().DeadJobs != 0 {
+			t.Errorf("singled out: %v, called again: %v, leaving %+v", singledOut, again, f.summary())
+		}
+	}
+}

@@ -107,7 +107,7 @@ func (tx *Tx) bury(job Job) {
 		tx.redrawLost(e, job)
 	case CallJob:
 		if e.Call == job.ID {
-			tx.step(e, card.Fail{Reason: job.LastError})
+			tx.step(e, card.Fail{Reason: job.LastError, Unanswered: true})
 		}
 	case FeedJob, ActJob, IdentifyJob:
 	}
@@ -132,7 +132,7 @@ func (tx *Tx) requeue(job Job) uint64 {
 }
 
 // revive retries a dead job, and undoes what its death did to its card.
-func (tx *Tx) revive(job Job, by card.By) {
+func (tx *Tx) revive(job Job, by card.By, singledOut bool) {
 	e := tx.edit(job.Card)
 	switch {
 	case job.Kind == RedrawJob:
@@ -140,6 +140,8 @@ func (tx *Tx) revive(job Job, by card.By) {
 		tx.planRedraw(e, job.Send, 0)
 	case job.Kind == CallJob && e.Call == job.ID && e.Status.State == card.Failed:
 		tx.step(e, card.Order{Verb: card.Retry, By: by})
+	case job.Kind == CallJob && e.Call == job.ID && e.Status.State == card.Cancelled && !singledOut:
+		tx.exhume(job) // the backend would act on a decision that has been called off
 	case job.Kind == SendJob:
 		if s := &tx.send(e, job.Send).Send; s.Delivery == card.NotSent {
 			s.Delivery, s.Error = card.Queued, ""

@@ -12,26 +12,33 @@ import (
 // AttemptsKept covers WeCom's longest limit on messages to one person, an hour.
 const AttemptsKept = 65 * time.Minute
 
-// ask queues a card's sends to an audience, or if that is empty to those who
-// have not answered. It returns why it could not, or "".
+// ask queues a card's sends to an audience. It returns why it could not, or "".
 func (tx *Tx) ask(e *entry, to card.Audience) (problem string) {
-	if to.Empty() {
-		if to = (card.Audience{Users: tx.pending(e), Chat: e.spec.Chat}); to.Empty() {
-			return "nobody who was named is still pending; say in `to` who should get the card"
-		}
-	} else if named := e.Status.Named + tx.strangers(e, to.Users); named > card.MaxUsers {
-		return fmt.Sprintf("the card would name %d people, over the limit of %d; post a new card", named, card.MaxUsers)
-	}
-	parts := to.Split()
-	if e.Sends+len(parts) > card.MaxSends {
-		return fmt.Sprintf("the card has been sent %d times, and the limit is %d; post a new card", e.Sends, card.MaxSends)
+	if to, problem = tx.resolve(e, to); problem != "" {
+		return problem
 	}
 	e.Status.Public = e.Status.Public || to.Public()
 	tx.name(e, to.Users)
-	for _, part := range parts {
+	for _, part := range to.Split() {
 		tx.queueSend(e, Job{To: part, Lane: e.sendLane(part)})
 	}
 	return ""
+}
+
+// resolve takes an empty audience to mean those who have not answered, and says
+// what keeps the card from being sent to it.
+func (tx *Tx) resolve(e *entry, to card.Audience) (_ card.Audience, problem string) {
+	if to.Empty() {
+		if to = (card.Audience{Users: tx.pending(e), Chat: e.spec.Chat}); to.Empty() {
+			return to, "nobody who was named is still pending; say in `to` who should get the card"
+		}
+	} else if named := e.Status.Named + tx.strangers(e, to.Users); named > card.MaxUsers {
+		return to, fmt.Sprintf("the card would name %d people, over the limit of %d; post a new card", named, card.MaxUsers)
+	}
+	if e.Sends+len(to.Split()) > card.MaxSends {
+		return to, fmt.Sprintf("the card has been sent %d times, and the limit is %d; post a new card", e.Sends, card.MaxSends)
+	}
+	return to, ""
 }
 
 func (tx *Tx) strangers(e *entry, users []string) (n int) {

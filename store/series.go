@@ -30,11 +30,14 @@ type Track struct {
 	Create *Create `cbor:"5,keyasint,omitempty"`
 	// Once is needed only for a client's own key.
 	Once Once `cbor:"6,keyasint,omitzero"`
+	// Newest is when the latest occurrence in the report began, by its sender's clock.
+	Newest card.Time `cbor:"7,keyasint,omitempty"`
 }
 
 type episode struct {
-	Card  card.ID  `cbor:"1,keyasint"`
-	Marks []uint64 `cbor:"2,keyasint"`
+	Card   card.ID   `cbor:"1,keyasint"`
+	Marks  []uint64  `cbor:"2,keyasint"`
+	Newest card.Time `cbor:"3,keyasint,omitempty"`
 }
 
 func (c Track) markKey(mark uint64) key { return newKey().text("mark").text(c.Series).number(mark) }
@@ -53,10 +56,12 @@ func (c Track) track(tx *Tx) (reply Reply) {
 	})
 
 	switch {
-	case c.Over && overlap(c.Gone, present.Marks):
+	// What went and came back between two reports ends under a mark that was never seen live.
+	case c.Over && (overlap(c.Gone, present.Marks) || c.Newest > present.Newest):
 		c.end(tx, e, present.Marks, card.Resolved)
 	case len(live) == 0 || c.Create == nil:
-	case overlap(live, present.Marks) && !e.Status.Undeliverable:
+	case overlap(live, present.Marks) && !e.Status.Undeliverable && !e.card().ActionLapsed(tx.now):
+		present.Newest = max(present.Newest, c.Newest)
 		present.Marks = slices.Concat(live, without(present.Marks, live))
 		present.Marks = present.Marks[:min(len(present.Marks), MaxMarks)]
 		tx.put(seriesBucket, key(c.Series), present)
@@ -67,7 +72,7 @@ func (c Track) track(tx *Tx) (reply Reply) {
 		c.end(tx, e, without(present.Marks, live), card.Superseded)
 		e = tx.edit(c.Create.ID)
 		e.Series = c.Series
-		tx.put(seriesBucket, key(c.Series), episode{Card: e.id, Marks: live})
+		tx.put(seriesBucket, key(c.Series), episode{Card: e.id, Marks: live, Newest: c.Newest})
 	}
 	c.forget(tx, c.Gone)
 	if e != nil {

@@ -45,7 +45,6 @@ func (tx *Tx) advance(e *entry, in card.Input) card.Effects {
 	for _, to := range effects.Ask {
 		if problem := tx.ask(e, to); problem != "" {
 			tx.note(e, card.Event{Type: card.EventSendFailed, Reason: problem})
-			effects.Refusal = problem
 		}
 	}
 	if requester := e.spec.Requester; requester != "" && !e.spec.InChat() && next.State.Ended() && next.State != before.State {

@@ -76,8 +76,7 @@ type slot struct {
 	at    card.Time
 }
 
-// reserve sets room aside, or says how long it will be until there is some.
-func (p *pacer) reserve(d card.Destination, to card.Audience, alert bool) (s slot, wait time.Duration) {
+func allowanceFor(to card.Audience, alert bool) allowance {
 	limit := allowance{personPerMinute, personPerHour}
 	if to.Chat != "" {
 		limit = allowance{chatPerMinute, chatPerHour}
@@ -85,17 +84,33 @@ func (p *pacer) reserve(d card.Destination, to card.Audience, alert bool) (s slo
 	if alert {
 		limit = allowance{limit.perMinute - summariesPerMinute, limit.perHour - summariesPerHour}
 	}
+	return limit
+}
 
+// reserve sets room aside, or says how long it will be until there is some.
+func (p *pacer) reserve(d card.Destination, to card.Audience, alert bool) (s slot, wait time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at := now()
 	p.prune(at)
 	s = slot{p, recipients(d, to), at.Add(flightTime)}
-	if free := p.freeAt(s.to, limit); free > at {
+	if free := p.freeAt(s.to, allowanceFor(to, alert)); free > at {
 		return slot{}, free.Time().Sub(at.Time())
 	}
 	p.add(s.to, s.at)
 	return s, 0
+}
+
+// swamped lists the named users who have no room for an alert.
+func (p *pacer) swamped(d card.Destination, to card.Audience) (users []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, r := range recipients(d, to) {
+		if r.user != "" && p.freeAt([]recipient{r}, allowanceFor(to, true)) > now() {
+			users = append(users, to.Users[i])
+		}
+	}
+	return users
 }
 
 func (p *pacer) freeAt(to []recipient, limit allowance) (free card.Time) {

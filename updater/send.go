@@ -65,7 +65,9 @@ func (w work) outOfRoom(c card.Card, wait time.Duration) error {
 	if c.Spec.Alert == nil || s.Note || s.MayExist() {
 		return postponed(w.pacer.queue(w.job.Destination, w.job.To, wait))
 	}
-	return commit(w.term, store.Merge{Job: w.job.Ref(), Summary: card.NewID(time.Now()), Window: summaryWindow})
+	return commit(w.term, store.Merge{
+		Job: w.job.Ref(), Summary: card.NewID(time.Now()), Window: summaryWindow, Only: w.pacer.swamped(w.job.Destination, w.job.To),
+	})
 }
 
 func (w work) post(c card.Card) (wecom.Sent, error) {

@@ -87,6 +87,23 @@ func TestSend_AStormOfAlertsIsSummedUp(t *testing.T) {
 	}
 }
 
+func TestSend_ASwampedPersonDoesNotKeepAnAlertFromOthers(t *testing.T) {
+	run(t, func(f *fixture) {
+		for range 30 {
+			f.create(card.Spec{}, "zhangsan")
+		}
+		pass(time.Second)
+		id := f.create(card.Spec{Hold: true, Alert: &card.Alert{}}, "zhangsan", "lisi")
+		if pass(time.Second); len(f.SimApp.Inbox("lisi")) != 1 || f.Detail(id).Delivery.State != card.Accepted {
+			f.t.Fatalf("the one with room got no card: %+v", f.Detail(id).Delivery)
+		}
+		pass(2 * time.Minute)
+		if swamped, other := len(f.SimApp.Inbox("zhangsan")), len(f.SimApp.Inbox("lisi")); swamped != 31 || other != 1 {
+			f.t.Errorf("inboxes of %d and %d, want a summary in the first alone", swamped, other)
+		}
+	})
+}
+
 func TestSend_WaitsOutAnUntrustedAddress(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.Sim.SetFaultHook(func(c wecomsim.Call) (fault wecomsim.Fault) {

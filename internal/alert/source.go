@@ -59,7 +59,10 @@ func (s *Source) Read(body []byte, now time.Time) (store.Track, error) {
 		return store.Track{}, err
 	}
 	live := r.Alerts.Firing()
-	track := store.Track{Series: r.series(s.name), Live: live.marks(), Gone: r.Alerts.Resolved().marks(), Over: r.over()}
+	track := store.Track{
+		Series: r.series(s.name), Live: live.marks(), Gone: r.Alerts.Resolved().marks(), Over: r.over(),
+		Newest: card.At(r.Alerts[len(r.Alerts)-1].StartsAt),
+	}
 	if len(live) == 0 {
 		return track, nil
 	}

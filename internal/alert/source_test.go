@@ -104,11 +104,11 @@ func TestRead_TellsGroupsAndEpisodesApart(t *testing.T) {
 		}
 	}
 	later := read(t, s, strings.Replace(body, "13:00:00", "13:00:01", 1))
-	if later.Series != first.Series || later.Live[0] == first.Live[0] {
+	if later.Series != first.Series || later.Live[0] == first.Live[0] || later.Newest <= first.Newest {
 		t.Errorf("a later start must be another episode of the group: %+v, %+v", first, later)
 	}
 	ended := strings.ReplaceAll(body, `"firing"`, `"resolved"`)
-	same(t, "the end", read(t, s, ended), store.Track{Series: first.Series, Live: []uint64{}, Gone: first.Live, Over: true})
+	same(t, "the end", read(t, s, ended), store.Track{Series: first.Series, Live: []uint64{}, Gone: first.Live, Over: true, Newest: first.Newest})
 
 	// What was cut off may still fire, unless the sender says that it does not.
 	truncated := strings.Replace(ended, `"truncatedAlerts": 0`, `"truncatedAlerts": 5`, 1)

@@ -92,6 +92,10 @@ func (c caller) prepare(request view.NewCard) (card.Spec, error) {
 	if err := c.checkUse(spec.Channel); err != nil {
 		return spec, err
 	}
+	if spec.Requester != "" && slices.Contains(c.setup.BlindBots, spec.Channel) {
+		return spec, invalid("body.requester", fmt.Sprintf(
+			"could approve their own request, since a bot may be told only encrypted user ids; set app in [bots.%s]", spec.Channel.Name()))
+	}
 	if spec.Backend != "" {
 		if err := c.checkUse(card.Backend.Named(spec.Backend)); err != nil {
 			return spec, err
@@ -138,8 +142,10 @@ func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail],
 	var detail *store.Detail
 	look := func(tx *store.Tx) error {
 		c, err := in.find(ctx, tx)
-		if err == nil && (c.State.Ended() || waiting.Err() != nil) {
-			detail = tx.Detail(c.ID)
+		if late := waiting.Err() != nil; err == nil && (c.State.Ended() || late) {
+			if d := tx.Detail(c.ID); late || view.DetailOf(d).Over() {
+				detail = d
+			}
 		}
 		return err
 	}

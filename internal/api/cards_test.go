@@ -121,10 +121,11 @@ func TestCreate_NamesTheWrongField(t *testing.T) {
 		{approve + `"need": "all", "escalate": [{"after": "1m", "to": {"users": ["u0001"]}}]`, "escalate[0].to"},
 		{approve + `"need": 0`, "need"},
 		{approve + `"need": true`, "need"},
+		{approve + `"need": ""`, "need"},
 		{approve + `"hold": true`, "hold"},
 		{poll + `"options": []`, "options"},
 		{poll + `"options": [1]`, "options"},
-		{poll + `"options": ["a", "a"]`, "options[1].id"},
+		{poll + `"options": ["a", "a"]`, "options[1]"},
 		{poll + `"options": ` + repeated(`"%d"`, 21), "options"},
 		{poll + `"multiple": true`, "multiple"},
 		{poll + `"select": {"options": ["a"]}`, "select"},
@@ -264,4 +265,21 @@ func TestServer_AnswersThroughAFailoverAndNeverGuesses(t *testing.T) {
 		same(t, "Retry-After", refused.Want(http.StatusServiceUnavailable).Header.Get("Retry-After"), "1")
 	}
 	s.At(a).Get("/v1/status").Want(http.StatusOK, `"current":false`, `"healthy":false`, `"stored":1`)
+}
+
+func TestGet_WaitsToHearWhetherANoticeArrived(t *testing.T) {
+	s := start(t)
+	s.Get("/v1/cards/"+s.Create(`"rule": "notice"`)+"?wait=5m").Want(http.StatusOK, `"state":"completed"`, `"state":"accepted"`)
+	lost := s.Create(`"rule": "notice", "to": {"users": ["ghost"]}`)
+	if got := apitest.Read[view.Detail](s.Get("/v1/cards/"+lost+"?wait=5m"), http.StatusOK); got.State != card.Failed {
+		t.Errorf("a notice to nobody is %s", got.State)
+	}
+}
+
+func TestCreate_RefusesARequesterWhomABotCouldNotRecognise(t *testing.T) {
+	t.Parallel()
+	s := apitest.Start(t, apitest.Config{Sections: "[bots.blind]\nbot_id = \"b\"\nsecret = \"s\"\nurl = \"ws://127.0.0.1:1\"\n"})
+	const approval = `"app": null, "to": {"chat": "wrGROUP"}, "rule": "approve", "requester": "lisi", "bot": `
+	s.Post("/v1/cards", apitest.Card(approval+`"blind"`)).Want(http.StatusUnprocessableEntity, "set app in [bots.blind]")
+	s.Post("/v1/cards", apitest.Card(approval+`"oncall"`)).Want(http.StatusCreated)
 }

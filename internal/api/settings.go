@@ -19,8 +19,10 @@ type Settings struct {
 	Destinations []card.Destination
 	// Backends holds the events that each backend hears.
 	Backends map[string][]card.EventType
-	Alerts   map[string]alert.Settings
-	Painter  face.Painter
+	// BlindBots have no app through which to learn who pressed.
+	BlindBots []card.Destination
+	Alerts    map[string]alert.Settings
+	Painter   face.Painter
 	// MaxBacklog refuses new cards for a destination with this many jobs waiting.
 	MaxBacklog int
 }

@@ -111,6 +111,10 @@ type Status struct {
 	ActedBy string `cbor:"19,keyasint,omitempty"`
 	// Digest is set on a summary, which stands for cards that were not sent.
 	Digest *Digest `cbor:"20,keyasint,omitempty"`
+	// ActedAt goes with ActedBy.
+	ActedAt Time `cbor:"21,keyasint,omitempty"`
+	// Unanswered marks a failure whose Reason is ours, and not the backend's.
+	Unanswered bool `cbor:"22,keyasint,omitempty"`
 }
 
 // Result is drawn on every copy of a card.
@@ -159,7 +163,7 @@ func (c Card) FaceVersion() uint32 {
 
 // faceMayChange is wider than !FinalFace: a failed card can still be retried.
 func (c Card) faceMayChange() bool {
-	return !c.FinalFace() || c.State == Failed && !c.Undeliverable && !c.Spec.Adopted()
+	return !c.FinalFace() || c.FailedInBackend() && !c.Spec.Adopted()
 }
 
 // ExpiresAt is when the present round runs out, or zero.

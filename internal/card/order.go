@@ -46,11 +46,11 @@ func (o Order) apply(s *step) {
 	}
 }
 
-// failedInBackend tells a failure that can be retried from an undeliverable card.
-func (c Card) failedInBackend() bool { return c.State == Failed && !c.Undeliverable }
+// FailedInBackend tells a failure that can be retried from an undeliverable card.
+func (c Card) FailedInBackend() bool { return c.State == Failed && !c.Undeliverable }
 
 func (s *step) cancel(by By) {
-	if s.State.Ended() && !s.failedInBackend() {
+	if s.State.Ended() && !s.FailedInBackend() {
 		s.refuse("cancel", "a card that has not ended")
 		return
 	}
@@ -72,7 +72,7 @@ func (s *step) close(by By) {
 
 func (s *step) complete(by By, result *Result) {
 	held := s.State == Held
-	if !held && s.State != Processing && !s.failedInBackend() {
+	if !held && s.State != Processing && !s.FailedInBackend() {
 		s.refuse("complete", "a card that is processing, held, or failed in its backend")
 		return
 	}
@@ -89,7 +89,7 @@ func (s *step) complete(by By, result *Result) {
 }
 
 func (s *step) retry(by By) {
-	if !s.failedInBackend() {
+	if !s.FailedInBackend() {
 		s.refuse("retry", "a card that failed in its backend")
 		return
 	}
@@ -105,7 +105,7 @@ func (s *step) resend(by By, to Audience) {
 		s.Refusal = "another system sent this card, so its content is unknown; post a new card"
 	case s.Digest != nil:
 		s.Refusal = "this card is a summary; send the cards that it stands for"
-	case s.State.Ended() && s.Spec.Rule != RuleNotice:
+	case s.State.Ended() && s.Spec.Rule != RuleNotice, s.Undeliverable:
 		s.refuse("send", "a card that has not ended")
 	default:
 		s.Ask = append(s.Ask, to)
@@ -114,19 +114,23 @@ func (s *step) resend(by By, to Audience) {
 }
 
 // Fail ends a card whose backend refused it or never answered.
-type Fail struct{ Reason string }
+type Fail struct {
+	Reason     string
+	Unanswered bool
+}
 
 func (f Fail) apply(s *step) {
 	if s.State == Processing {
+		s.Unanswered = f.Unanswered
 		s.fail(f.Reason)
 	}
 }
 
-// Undelivered ends an open card that reached nobody.
+// Undelivered ends an open card, or a notice, that reached nobody.
 type Undelivered struct{ Reason string }
 
 func (u Undelivered) apply(s *step) {
-	if s.State == Open {
+	if s.State == Open || s.State == Completed && s.Spec.Rule == RuleNotice {
 		s.Undeliverable = true
 		s.fail(u.Reason)
 	}

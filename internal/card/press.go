@@ -93,7 +93,7 @@ func (s *step) act(p Press) Verdict {
 	case s.ActedBy != "" || s.State.Ended():
 		return VerdictRefreshed
 	}
-	s.ActedBy = p.Person.User
+	s.ActedBy, s.ActedAt = p.Person.User, s.now
 	s.enter(s.State)
 	s.emit(EventActed, p.by())
 	return VerdictActed

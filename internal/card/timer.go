@@ -40,3 +40,9 @@ func (s *step) expire() {
 	s.enter(Expired)
 	s.emit(EventExpired, By{})
 }
+
+// ActionLapsed reports whether the side button's effect has run out with the card
+// still untaken. Its escalation has stopped, so nothing more would call anyone to it.
+func (c Card) ActionLapsed(now Time) bool {
+	return c.State == Open && c.ActedBy != "" && now >= c.ActedAt.Add(c.Spec.Action.Lasts)
+}

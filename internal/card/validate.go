@@ -56,7 +56,7 @@ func (s *Spec) Prepare(to Audience) error {
 	}
 	s.Chat = to.Chat
 	return firstError(s.CheckAudience("to", to, true), s.checkContent(), s.checkOptions(), s.checkQuestions(),
-		s.checkTimers(), s.prepareQuorum(to))
+		s.checkTimers(to), s.prepareQuorum(to))
 }
 
 // CheckAudience checks people whom the card is to be sent to, at first or later.
@@ -126,7 +126,7 @@ func CheckLink(field, link string) error {
 	if err != nil || u.Host == "" || !strings.HasPrefix(link, "http://") && !strings.HasPrefix(link, "https://") {
 		return wrong(field, "must be a URL that starts with http:// or https://")
 	}
-	return checkLength(field, link, maxLink)
+	return firstError(checkPlain(field, link), checkLength(field, link, maxLink))
 }
 
 // Check checks a result, which is a card's content in small.
@@ -164,10 +164,16 @@ func (s *Spec) checkContent() error {
 }
 
 func checkKey(field, key string) error {
-	if strings.ContainsFunc(key, unicode.IsControl) {
-		return wrong(field, "holds a control character; remove it")
+	return firstError(checkPlain(field, key), checkLength(field, key, MaxKey))
+}
+
+// checkPlain is for values that go out exactly as given. JSON has to escape these
+// characters, and WeCom refuses escapes.
+func checkPlain(field, value string) error {
+	if strings.ContainsFunc(value, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }) {
+		return wrong(field, "holds a control character or a line break; remove it")
 	}
-	return checkLength(field, key, MaxKey)
+	return nil
 }
 
 // checkOptions refuses options that the rule would ignore.
@@ -235,21 +241,25 @@ func checkChoices(field string, options []Option) error {
 	ids := make(map[string]bool)
 	for i, o := range options {
 		field := fmt.Sprintf("%s[%d]", field, i)
+		id := field + ".id"
+		if o.ID == o.Text {
+			id = field // it was given as a bare text
+		}
 		switch {
-		case o.ID == "" || ids[o.ID]:
-			return wrong(field+".id", "is empty or repeated; give each option its own id")
 		case strings.TrimSpace(o.Text) == "":
 			return wrong(field+".text", "is empty; give the option a text")
+		case o.ID == "" || ids[o.ID]:
+			return wrong(id, "is empty or repeated; make each option different")
 		}
 		ids[o.ID] = true
-		if err := firstError(checkLength(field+".id", o.ID, maxOptionID), checkKey(field+".id", o.ID), checkLength(field+".text", o.Text, MaxKey)); err != nil {
+		if err := firstError(checkLength(id, o.ID, maxOptionID), checkPlain(id, o.ID), checkLength(field+".text", o.Text, MaxKey)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Spec) checkTimers() error {
+func (s *Spec) checkTimers(to Audience) error {
 	switch {
 	case s.Rule == RuleNotice && s.ExpiresIn != 0:
 		return wrong("expires_in", `a notice ends at once; use rule "poll" to wait for "received"`)
@@ -272,6 +282,8 @@ func (s *Spec) checkTimers() error {
 			return wrong(field+".after", "must be later than the step before; each is counted from the card's opening")
 		case s.ExpiresIn != 0 && e.After >= s.ExpiresIn:
 			return wrong(field+".after", "is not before expires_in, so it would never happen")
+		case e.To.Empty() && users+len(to.Users) == 0 && to.Chat == "":
+			return wrong(field+".to", "is needed, since dibs cannot tell who in a department or a tag has not answered; say who should get the card")
 		case users > usersPerSend:
 			return wrong(field+".to.users", "escalations may name %d people in all; use departments or tags", usersPerSend)
 		}

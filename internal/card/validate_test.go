@@ -42,6 +42,8 @@ func TestSpec_PrepareNamesTheField(t *testing.T) {
 		{"title", users("a"), func(s *card.Spec) { s.Title = " " }},
 		{"text", users("a"), func(s *card.Spec) { s.Text = strings.Repeat("长", card.MaxText) }},
 		{"link", users("a"), func(s *card.Spec) { s.Link = "javascript:alert(1)" }},
+		{"link", users("a"), func(s *card.Spec) { s.Link = "https://x.example/a\u2028b" }},
+		{"escalate[0].to", card.Audience{Departments: []int64{2}}, func(s *card.Spec) { s.Escalate = []card.Escalation{{After: time.Minute}} }},
 		{"order_key", users("a"), func(s *card.Spec) { s.OrderKey = "a\nb" }},
 		{"seats", users("a", "A"), func(s *card.Spec) { s.Seats = 2 }},
 		{"", users("a"), func(s *card.Spec) { s.Seats, s.Escalate = 2, []card.Escalation{{After: time.Minute, To: users("b")}} }},

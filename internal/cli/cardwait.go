@@ -63,7 +63,7 @@ func (e *env) awaitCard(ctx context.Context, c *client, current view.Detail, tim
 	if err := e.printCard(c, current); err != nil {
 		return err
 	}
-	return ending(current.Card)
+	return ending(current)
 }
 
 func (e *env) watchCard(ctx context.Context, c *client, current view.Detail, timeout time.Duration) (view.Detail, error) {
@@ -74,7 +74,7 @@ func (e *env) watchCard(ctx context.Context, c *client, current view.Detail, tim
 		defer cancel()
 	}
 	outages := outageNotice{stderr: e.stderr}
-	for !current.State.Ended() {
+	for !current.Over() {
 		step := waitStep
 		if timeout > 0 {
 			if step = min(step, time.Until(end).Round(time.Millisecond)); step <= 0 {
@@ -88,7 +88,7 @@ func (e *env) watchCard(ctx context.Context, c *client, current view.Detail, tim
 		} else if !isOutage(err) {
 			return current, err
 		}
-		if !current.State.Ended() && sleep(asking, retryPause) {
+		if !current.Over() && sleep(asking, retryPause) {
 			outages.note(err)
 		}
 		if ctx.Err() != nil {
@@ -98,7 +98,7 @@ func (e *env) watchCard(ctx context.Context, c *client, current view.Detail, tim
 	return current, nil
 }
 
-func ending(c view.Card) error {
+func ending(c view.Detail) error {
 	because := ""
 	if c.Reason != "" {
 		because = ": " + plain(c.Reason)
@@ -106,6 +106,8 @@ func ending(c view.Card) error {
 	switch {
 	case !c.State.Ended():
 		return exitErrorf(exitTimeout, "the time is up, and the card is still %s", c.State)
+	case !c.Over():
+		return exitErrorf(exitTimeout, "the time is up, and the notice is still queued")
 	case c.State == card.Expired:
 		return exitErrorf(exitExpired, "the card expired")
 	case c.State == card.Cancelled:

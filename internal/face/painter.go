@@ -272,11 +272,14 @@ func (d drawing) drawDecided(f *Face) {
 	asButtons(f)
 	f.Source, f.Heading.Text = d.source(f.Source), d.summary()
 	d.drawOutcome(f)
-	switch d.State {
-	case card.Held:
+	switch {
+	case d.State == card.Held:
 		f.Buttons = d.withSideButton(d.button(card.MoveDone, Primary), d.button(card.MoveRelease, Secondary))
-	case card.Processing:
+	case d.State == card.Processing:
 		f.Buttons = d.withSideButton(refreshButton(d.say("处理中 · 刷新", "Refresh")))
+	case d.FailedInBackend():
+		// It may yet be retried, and by then only a press can redraw it.
+		f.Buttons = []Button{refreshButton(d.say("处理失败 · 刷新", "Refresh"))}
 	default:
 		f.Buttons = []Button{refreshButton(d.stateLabel())}
 		d.grey(f, d.stateLabel())

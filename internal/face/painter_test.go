@@ -90,7 +90,11 @@ func TestPainter_Wording(t *testing.T) {
 		},
 		{newCard(withBackend(claim), pressBy("a", "claim")), card.VerdictWon, "处理中 · 12-26 13:05 | 工单 | 抢单成功 · 已由 A 接单 | [处理中 · 刷新]"},
 		{newCard(withBackend(claim), pressBy("a", "claim"), result), "", "已接单 · 12-26 13:05 | 工单 | 已由 A 接单 | 处理结果 | 已建单 | 单号=PO-9 | (已接单)"},
-		{newCard(withBackend(claim), pressBy("a", "claim"), card.Fail{Reason: "预算不足"}), card.VerdictWon, "处理失败 · 12-26 13:05 | 工单 | 抢单成功 · 已由 A 接单 | 原因 | 预算不足 | (处理失败)"},
+		{newCard(withBackend(claim), pressBy("a", "claim"), card.Fail{Reason: "预算不足"}), card.VerdictWon, "处理失败 · 12-26 13:05 | 工单 | 抢单成功 · 已由 A 接单 | 原因 | 预算不足 | [处理失败 · 刷新]"},
+		{
+			newCard(withBackend(claim), pressBy("a", "claim"), card.Fail{Reason: "dial tcp", Unanswered: true}), "",
+			"处理失败 · 12-26 13:05 | 工单 | 已由 A 接单 | 原因 | 业务系统没有响应，请联系管理员 | [处理失败 · 刷新]",
+		},
 		{newCard(card.Spec{Rule: card.RuleClaim, ExpiresIn: time.Minute}, card.Tick{}), card.VerdictTooLate, "已过期 · 12-26 13:05 | 工单 | 本次未计入 · 截止前无人接单 | (已过期)"},
 		{newCard(card.Spec{Rule: card.RuleApprove, Need: 3, Requester: "r"}, pressBy("a", "approve"), pressBy("b", "approve")), card.VerdictApproved, "待审批 | 工单 | 你已同意 2/3 · R 发起 · 需 3 人同意 | [已同意 · 刷新]"},
 		{
@@ -170,7 +174,7 @@ func walk(t *testing.T, c card.Card, depth int) {
 	shared := Painter{}.Face(c, names)
 	for _, f := range []Face{shared, Painter{}.Reply(c, card.VerdictWon, names), Painter{}.Reply(c, card.VerdictAlreadyAnswered, names)} {
 		live := f.ReplaceText == "" && (len(f.Buttons) > 0 || f.Submit.Key != "")
-		if live != (c.Spec.InChat() || !c.FinalFace()) {
+		if live != (c.Spec.InChat() || !c.FinalFace() || c.FailedInBackend()) {
 			t.Fatalf("live is %v: %s", live, reads(f))
 		}
 	}

@@ -225,10 +225,15 @@ func (d drawing) winners() string {
 	return fmt.Sprintf("%s 等 %d 人", d.list(names), len(d.Winners))
 }
 
+// reason rewords those that were written for operators.
 func (d drawing) reason() string {
-	if d.Undeliverable {
-		// The stored reason is WeCom's, and meant for operators.
+	switch {
+	case d.Undeliverable:
 		return d.say("卡片未能送达任何人", "The card reached nobody")
+	case d.State == card.Failed && d.Unanswered:
+		return d.say("业务系统没有响应，请联系管理员", "The system behind this card did not answer")
+	case d.Reason == card.RewoundReason:
+		return d.say("系统已从备份恢复，请重新发起", "The service was restored from a backup; please ask again")
 	}
 	return d.Reason
 }

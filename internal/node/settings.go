@@ -125,7 +125,14 @@ func updaterSettings(cfg *config.Config) updater.Settings {
 }
 
 func apiSettings(cfg *config.Config) api.Settings {
+	var blind []card.Destination
+	for name, b := range cfg.Bots {
+		if b.App == "" {
+			blind = append(blind, card.Bot.Named(name))
+		}
+	}
 	return api.Settings{
+		BlindBots:   blind,
 		AdminTokens: reveal(cfg.AdminTokens),
 		Clients: convert(cfg.Clients, func(c config.Client) api.Client {
 			return api.Client{Tokens: reveal(c.Tokens), Role: api.Role(c.Role), Apps: c.Apps, Bots: c.Bots, Backends: c.Backends, Alerts: c.Alerts}

@@ -33,6 +33,12 @@ func DetailOf(d *store.Detail) Detail {
 	}}
 }
 
+// Over reports whether a wait for the card is at an end. A notice is completed from
+// the start, but fails if it then reaches nobody.
+func (d Detail) Over() bool {
+	return d.State.Ended() && (d.Rule != card.RuleNotice || d.Delivery.State != card.Queued)
+}
+
 // Person is someone whom a card names, or who answered it.
 type Person struct {
 	User       string        `json:"user"`

@@ -105,7 +105,7 @@ func (n Need) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON takes any value, so that Spec can name the field of a wrong one.
 func (n *Need) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(n)) != nil {
+	if json.Unmarshal(data, (*string)(n)) != nil || string(data) == `""` {
 		*n = Need(data)
 	}
 	return nil

@@ -66,7 +66,7 @@ func (n lengths) fit(f face.Face) face.Face {
 	f.Buttons = each(f.Buttons, func(b *face.Button) { b.Text = cut(b.Text, buttonLength) })
 	n.fitSelector(&f.Selection)
 	f.Selectors = each(f.Selectors, n.fitSelector)
-	f.Checkbox.Choices = each(f.Checkbox.Choices, func(c *face.Choice) { c.Text = cut(c.Text, n.choice) })
+	f.Checkbox.Choices = each(f.Checkbox.Choices, func(c *face.Choice) { c.Text = cutMiddle(c.Text, n.choice) })
 	f.Submit.Text = cut(f.Submit.Text, buttonLength)
 	f.ReplaceText = cut(f.ReplaceText, replaceLength)
 	return f
@@ -88,7 +88,7 @@ func (n lengths) fitRow(r *face.Row) {
 
 func (n lengths) fitSelector(s *face.Selector) {
 	s.Title = cut(s.Title, n.selectorTitle)
-	s.Options = each(s.Options, func(o *face.Option) { o.Text = cut(o.Text, n.option) })
+	s.Options = each(s.Options, func(o *face.Option) { o.Text = cutMiddle(o.Text, n.option) })
 }
 
 // each returns a copy of list with change applied to every element.

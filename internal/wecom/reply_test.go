@@ -31,6 +31,19 @@ func TestCut(t *testing.T) {
 	}
 }
 
+func TestCutMiddle_KeepsOptionsApart(t *testing.T) {
+	for given, want := range map[string]string{
+		"周一": "周一",
+		"2026年第一季度产品发布会时间安排：周一": "2026…安排：周一",
+		"2026年第一季度产品发布会时间安排：周二": "2026…安排：周二",
+		"abcdefghij🇨🇳🇨🇳🇨🇳":      "abcde…🇨🇳🇨🇳",
+	} {
+		if got := cutMiddle(given, 10); got != want {
+			t.Errorf("%q gave %q, want %q", given, got, want)
+		}
+	}
+}
+
 func TestFit_CutsTextButNotKeysOrItsInput(t *testing.T) {
 	long := strings.Repeat("长", 200)
 	f := face.Face{Type: face.Buttons, Heading: face.Heading{Title: long}, Buttons: []face.Button{{Text: long, Key: long}}}

@@ -46,3 +46,15 @@ func cut(s string, limit int) string {
 		end += len(grapheme)
 	}
 }
+
+// cutMiddle is cut for options, which often differ only at their ends.
+func cutMiddle(s string, limit int) string {
+	tail := clean(s)
+	if utf8.RuneCountInString(tail) <= limit {
+		return cut(s, limit)
+	}
+	for state := -1; utf8.RuneCountInString(tail) > limit/2; {
+		_, tail, _, state = uniseg.FirstGraphemeClusterInString(tail, state)
+	}
+	return cut(s, limit-utf8.RuneCountInString(tail)) + tail
+}

@@ -87,8 +87,8 @@ func (c Case) apply(id string) string {
 }
 
 // RandomSwitches returns the setting that seed stands for, with replies up to
-// 10 seconds late. It leaves off the switches under which no client can keep
-// every copy right (GreyIsFinal, BotPersonalCopySticks), and LongTextAllowed.
+// 10 seconds late. It leaves off the switch under which no client can keep
+// every copy right (BotPersonalCopySticks), and LongTextAllowed.
 func RandomSwitches(seed uint64) Switches {
 	random := rand.New(rand.NewPCG(seed, 1))
 	flip := func() bool { return random.IntN(2) == 1 }
@@ -112,6 +112,7 @@ func RandomSwitches(seed uint64) Switches {
 		BotUpdatesCount:       flip(),
 		BotAnswerOnAnySocket:  flip(),
 		BotEvictionLinger:     time.Duration(random.IntN(3)) * time.Second,
+		GreyIsFinal:           flip(),
 	}
 }
 
