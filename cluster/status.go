@@ -11,7 +11,6 @@ import (
 
 const (
 	callHello = "cluster.hello"
-	callHash  = "cluster.hash"
 
 	// helloTimeout is how long a node may take to say hello and count as reachable.
 	helloTimeout = time.Second
@@ -143,8 +142,6 @@ type Member struct {
 	Lag                uint64 // entries behind the member that is furthest ahead
 	Version            string
 	Format             int           // the highest that it supports
-	Peers              []string      // the nodes named in its settings, itself included
-	Time               time.Time     // by its clock
 	Skew               time.Duration // its clock is at least this far ahead of the asked node's
 	SyncLatency        time.Duration // of recent writes to its log
 	FreeBytes          int64
@@ -175,7 +172,7 @@ func (c *Cluster) Status(ctx context.Context) Status {
 		} else {
 			m.Reachable, m.Ready, m.Problem = true, h.Problem == "", h.Problem
 			m.Applied, m.Lag = h.Applied, furthest-h.Applied
-			m.Version, m.Format, m.Peers, m.Time, m.Skew = h.Version, h.Format, h.Listed, h.Time, h.skew
+			m.Version, m.Format, m.Skew = h.Version, h.Format, h.skew
 			m.SyncLatency, m.FreeBytes, m.CertificateExpires = h.SyncLatency, h.FreeBytes, h.CertificateExpires
 		}
 		status.Healthy = status.Healthy && m.Ready && s.Voter && m.Lag <= maxLag
@@ -183,25 +180,3 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	}
 	return status
 }
-
-// Hash is a digest of a store's logical contents. Two at one index must be equal.
-type Hash struct {
-	Index uint64 `json:"index"`
-	Sum   string `json:"sum"`
-}
-
-// Hash reads the whole of this node's store.
-func (c *Cluster) Hash() (hash Hash, err error) {
-	err = c.Store().View(func(tx *store.Tx) error {
-		hash = Hash{Index: tx.Position().Index, Sum: tx.Hash()}
-		return nil
-	})
-	return hash, err
-}
-
-// Hashes asks every member for its Hash. The indexes agree only in a quiet cluster.
-func (c *Cluster) Hashes(ctx context.Context) []Answer[Hash] {
-	return AskAll[Hash](ctx, c, callHash, none{})
-}
-
-func (c *Cluster) answerHash(context.Context, none) (Hash, error) { return c.Hash() }

@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+)
+
+// logStore is raft's log and votes, with every write watched.
+type logStore struct {
+	*raftboltdb.BoltStore
+	disk  *disk
+	spare func() uint64 // the last entry that may be cut from the head
+}
+
+func (s *logStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
+
+func (s *logStore) StoreLogs(entries []*raft.Log) error {
+	return s.disk.write(logFile, func() error { return s.BoltStore.StoreLogs(entries) })
+}
+
+// DeleteRange never cuts the head of the log past the store. Raft counts barriers
+// towards a snapshot, and the store never sees those.
+func (s *logStore) DeleteRange(from, to uint64) error {
+	last, err := s.LastIndex()
+	if err != nil {
+		return err
+	}
+	if to < last {
+		to = min(to, s.spare())
+	}
+	if to < from {
+		return nil
+	}
+	return s.disk.write(logFile, func() error { return s.BoltStore.DeleteRange(from, to) })
+}
+
+// Set and SetUint64 hide a failure from raft, which would panic. The node is cut
+// off by then, so nobody hears of the term or vote that it could not record.
+func (s *logStore) Set(key, value []byte) error {
+	_ = s.disk.write(logFile, func() error { return s.BoltStore.Set(key, value) })
+	return nil
+}
+
+func (s *logStore) SetUint64(key []byte, value uint64) error {
+	_ = s.disk.write(logFile, func() error { return s.BoltStore.SetUint64(key, value) })
+	return nil
+}
