@@ -3,7 +3,6 @@ package cluster
 import (
 	"errors"
 	"io"
-	"net"
 	"sync"
 	"time"
 
@@ -16,6 +15,8 @@ import (
 const (
 	// resendInterval is how often entries are offered to a follower that is away.
 	resendInterval = 100 * time.Millisecond
+	// pooled is how many idle connections are kept to each peer.
+	pooled = 3
 	// appendBytes keeps an append within peerTimeout on a slow link.
 	appendBytes = 2 << 20
 
@@ -32,6 +33,7 @@ var errDiskStalled = errors.New("a write to this node's disk has stalled")
 type transport struct {
 	*raft.NetworkTransport
 	cluster *Cluster
+	calls   chan raft.RPC
 
 	mu    sync.Mutex
 	away  map[raft.ServerID]bool // followers whose last heartbeat failed
@@ -46,14 +48,16 @@ type hold struct {
 }
 
 func newTransport(c *Cluster, log hclog.Logger) *transport {
-	return &transport{
+	streams := &raftStreams{inbox: c.network.inboxes[protoRaft], network: c.network}
+	t := &transport{
 		cluster: c,
+		calls:   make(chan raft.RPC),
 		away:    map[raft.ServerID]bool{},
 		holds:   map[raft.ServerID]hold{},
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-			Stream:  raftStreams{c.network.inboxes[protoRaft], c.network},
+			Stream:  streams,
 			Logger:  log,
-			MaxPool: 3,
+			MaxPool: pooled,
 			Timeout: peerTimeout,
 			// Pipelined replication can deadlock after a rejected append, leaving a
 			// follower that answers heartbeats and gets nothing (hashicorp/raft#612).
@@ -61,6 +65,30 @@ func newTransport(c *Cluster, log hclog.Logger) *transport {
 			MsgpackUseNewTimeFormat: true,
 		}),
 	}
+	go streams.relay(t.NetworkTransport.Consumer(), t.calls)
+	return t
+}
+
+func (t *transport) Consumer() <-chan raft.RPC { return t.calls }
+
+func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
+	return pastDeadConnections(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
+}
+
+func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+	return pastDeadConnections(func() error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
+}
+
+// pastDeadConnections repeats a call that failed at once. Each idle connection to a
+// peer that has since restarted would otherwise cost an election.
+func pastDeadConnections(call func() error) (err error) {
+	for range pooled + 1 {
+		began := time.Now()
+		if err = call(); err == nil || time.Since(began) > resendInterval {
+			break
+		}
+	}
+	return err
 }
 
 // SetHeartbeatHandler declines raft's fast path, so heartbeats go through its
@@ -174,13 +202,4 @@ func (t *transport) isAway(s server) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.away[s.raftID()]
-}
-
-type raftStreams struct {
-	*inbox
-	network *network
-}
-
-func (s raftStreams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	return s.network.dial(s.network.ctx, serverAt(address), protoRaft)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -40,6 +41,33 @@ func TestSnapshot_ThatComesLateIsRefused(t *testing.T) {
 	follower.mustClaim("after", "lisi", card.VerdictWon)
 	agree(t, s.nodes...)
 	wantError(t, err, "older than")
+	follower.wantOnlyDataFiles()
+}
+
+func TestSnapshot_ThatStopsHalfwayFreesTheFollower(t *testing.T) {
+	t.Parallel()
+	s := running(t, "n1", "n2", "n3")
+	leader, followers := roles(t, s.nodes...)
+	follower := followers[0]
+	request := raft.InstallSnapshotRequest{
+		RPCHeader:       raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.self.raftID()), Addr: []byte(leader.self.raftAddress())},
+		SnapshotVersion: raft.SnapshotVersionMax, Term: leader.raft.CurrentTerm(), Size: 1 << 30,
+		Configuration: leader.Store().Position().Members,
+	}
+	rest, frozen := io.Pipe()
+	defer frozen.Close()
+	go leader.transport.NetworkTransport.InstallSnapshot(follower.self.raftID(), follower.self.raftAddress(), &request, new(raft.InstallSnapshotResponse), rest) //nolint:errcheck // It is meant to fail.
+	_, err := frozen.Write(make([]byte, 1<<20))
+	check(t, err)
+	eventually(t, func() error {
+		if arriving, _ := filepath.Glob(filepath.Join(follower.disk.dir, scratchPattern)); len(arriving) == 0 {
+			return errors.New("the snapshot has not begun to arrive")
+		}
+		return nil
+	})
+
+	leader.fill("T-", 1)
+	agree(t, s.nodes...)
 	follower.wantOnlyDataFiles()
 }
 
