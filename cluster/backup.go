@@ -63,6 +63,10 @@ func (c *Cluster) Backup(ctx context.Context, w io.Writer) (BackupInfo, error) {
 	if err := c.spool(ctx, spool, &info); err != nil {
 		return info, err
 	}
+	// Restore would refuse a damaged copy, and by then it may have displaced the good ones.
+	if err := store.CheckFile(spool.path()); err != nil {
+		return info, fmt.Errorf("check the copy of this node's store: %w", err)
+	}
 	return info, writeBackup(w, info, &paced{ctx: ctx, from: io.NewSectionReader(spool.file, 0, info.Size)})
 }
 

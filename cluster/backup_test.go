@@ -175,7 +175,7 @@ func TestRecover_FromOneSurvivor(t *testing.T) {
 	for _, n := range lost {
 		n.wipe()
 		_, err := n.recover()
-		wantRefusal(t, err, "nothing to recover")
+		wantError(t, err, ErrNothingToRecover.Error())
 		n.start()
 	}
 	healthy(t, s.nodes...)

@@ -17,7 +17,7 @@ import (
 const (
 	// maxCallBytes bounds the JSON of a call and of its answer.
 	maxCallBytes = 4 << 20
-	// callTimeout bounds a call whose context has no earlier deadline.
+	// callTimeout bounds a call whose context has no deadline.
 	callTimeout = 30 * time.Second
 )
 
@@ -64,8 +64,11 @@ func eachAtOnce[T any](list servers, call func(server) (T, error)) []Answer[T] {
 }
 
 func ask[Response, Request any](ctx context.Context, c *Cluster, to server, name string, request Request) (response Response, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+	}
 	data, err := json.Marshal(request)
 	if err != nil {
 		return response, err

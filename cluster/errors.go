@@ -14,6 +14,9 @@ var (
 	// release can read.
 	ErrBadBackup = errors.New("not a usable backup")
 
+	// ErrNothingToRecover means that a folder holds no cluster's data.
+	ErrNothingToRecover = errors.New("there is nothing to recover")
+
 	errNotLeader = errors.New("not the leader")
 	errStopped   = errors.New("this node is stopping")
 )

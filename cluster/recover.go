@@ -38,7 +38,7 @@ type Recovered struct {
 // is for when a majority is gone for good. If it is interrupted, run it again.
 func Recover(options RecoverOptions) (done Recovered, err error) {
 	if _, err := os.Stat(filepath.Join(options.Dir, string(storeFile))); err != nil {
-		return done, refuse("there is nothing to recover in %s: %v", options.Dir, err)
+		return done, fmt.Errorf("%w in %s: %w", ErrNothingToRecover, options.Dir, err)
 	}
 	f, err := openFiles(options.Dir, options.Name)
 	if err != nil {
@@ -50,7 +50,7 @@ func Recover(options RecoverOptions) (done Recovered, err error) {
 		return done, err
 	}
 	if last == 0 && f.store.Position().Index == 0 {
-		return done, refuse("there is nothing to recover in %s: this node never held a cluster's data", options.Dir)
+		return done, fmt.Errorf("%w in %s: this node never held a cluster's data", ErrNothingToRecover, options.Dir)
 	}
 
 	// The new id comes first. From here on the store departs from the old cluster's

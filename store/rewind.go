@@ -24,6 +24,8 @@ func (s *Store) Rewind(r Rewind) (cancelled int, err error) {
 	err = s.update(func(tx *Tx) error {
 		t := tx.total()
 		t.Epoch = max(card.At(r.Now), t.Epoch+1)
+		// A job of the lost history may still be running, and must not end one of the new.
+		t.LastJob = max(t.LastJob, uint64(t.Epoch))
 		tx.setTime(card.At(r.Now))
 		if !r.KeepOpen {
 			cancelled = tx.cancelUnfinished()

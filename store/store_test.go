@@ -228,3 +228,14 @@ func TestStore_RewindCancelsPausesAndStartsAnEpoch(t *testing.T) {
 		}
 	}
 }
+
+func TestStore_RewindReusesNoJobOfTheLostHistory(t *testing.T) {
+	lost, restored := open(t), open(t)
+	lost.create(card.Spec{})
+	_, err := restored.Rewind(store.Rewind{Now: restored.now})
+	restored.must(err)
+	restored.create(card.Spec{})
+	if do(restored, store.Finish{Job: lost.jobs(ops)[0].Ref()}); len(restored.jobs(ops)) != 1 {
+		t.Error("the end of a lost job ended a new one")
+	}
+}

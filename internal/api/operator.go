@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -35,7 +36,11 @@ func (s *Server) operatorRoutes() {
 		})
 	handle(s, on("DELETE /v1/members/{member}", "remove-member", owners(), "Remove a node"),
 		func(ctx context.Context, in *memberPath) (*body[view.Members], error) {
-			return s.changeMembers(ctx, "removed a member", s.cluster.RemoveMember, in.Name)
+			left, err := s.changeMembers(ctx, "removed a member", s.cluster.RemoveMember, in.Name)
+			if err == nil { // A node always lists itself, even once it has been removed.
+				left.Body.Members = slices.DeleteFunc(left.Body.Members, func(m view.Member) bool { return m.Name == in.Name })
+			}
+			return left, err
 		})
 	handle(s, on("PUT /v1/leader", "transfer-leadership", owners(), "Make another node the leader"),
 		func(ctx context.Context, in *body[*view.Leader]) (*body[view.Members], error) {

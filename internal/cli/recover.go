@@ -61,7 +61,7 @@ cancelled and every destination is paused until it is resumed.`,
 				Name: cfg.Name, Dir: cfg.DataDir, Address: cfg.Advertise.Peer,
 				Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen, Destinations: node.Destinations(cfg)},
 			})
-			if _, empty := errors.AsType[*cluster.RefusedError](err); empty {
+			if errors.Is(err, cluster.ErrNothingToRecover) {
 				return fmt.Errorf("%w\nIf a unit of your own runs this node, name its data as systemd does: STATE_DIRECTORY=/var/lib/NAME dibs recover", err)
 			} else if err != nil {
 				return err

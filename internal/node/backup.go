@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"dibs/internal/config"
+	"dibs/store"
 )
 
 const (
@@ -44,12 +45,7 @@ func SaveFile(path string, write func(*os.File) error) error {
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return store.SyncDir(filepath.Dir(path))
 }
 
 // backups takes this node's scheduled backups. The folder is its only memory,

@@ -161,7 +161,10 @@ func (n *Node) backup(ctx context.Context, w io.Writer) error {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	_, err := n.cluster.Backup(ctx, w)
+	info, err := n.cluster.Backup(ctx, w)
+	if err == nil && info.Unconfirmed {
+		n.log.Warn("no leader could be reached, so the scheduled backup may lack the newest data")
+	}
 	return err
 }
 

@@ -21,11 +21,14 @@ import (
 // lead next, and each has its own address and firewall rules.
 func (n *Node) probe(ctx context.Context, cfg *config.Config) findings {
 	var probes []func(*findings)
-	server := func(check, address, proxy string, roots *x509.CertPool) {
+	server := func(check, address string, proxy proxyChoice, roots *x509.CertPool) {
 		probes = append(probes, func(f *findings) {
-			if err := knock(ctx, address, proxy, roots); err != nil {
+			switch onlyProxy, err := knock(ctx, address, proxy, roots); {
+			case err != nil:
 				f.fail(check, "check its URL and ca_file, and that this node may connect to it", "cannot be reached: %v", err)
-			} else {
+			case onlyProxy:
+				f.ok(check, "its proxy can be reached; what lies behind that was not tried")
+			default:
 				f.ok(check, "can be reached")
 			}
 		})
@@ -33,17 +36,17 @@ func (n *Node) probe(ctx context.Context, cfg *config.Config) findings {
 	for _, name := range names(cfg.Apps) {
 		probes = append(probes, func(f *findings) { n.probeApp(ctx, f, name) })
 		if address := cfg.Apps[name].ForwardURL; address != "" {
-			server("forward:"+name, address, "", nil)
+			server("forward:"+name, address, nil, nil)
 		}
 	}
 	for _, name := range names(cfg.Bots) {
 		// To try the secret would evict the leader's socket.
 		bot := cfg.Bots[name]
-		server(string(card.Bot.Named(name)), "http"+strings.TrimPrefix(bot.URL, "ws"), bot.Proxy, bot.Roots)
+		server(string(card.Bot.Named(name)), "http"+strings.TrimPrefix(bot.URL, "ws"), chooseProxy(bot.Proxy), bot.Roots)
 	}
 	endpoints := func(kind card.DestinationKind, all map[string]config.Endpoint) {
 		for _, name := range names(all) {
-			server(string(kind.Named(name)), all[name].URL, "", all[name].Roots)
+			server(string(kind.Named(name)), all[name].URL, http.ProxyFromEnvironment, all[name].Roots)
 		}
 	}
 	endpoints(card.Backend, convert(cfg.Backends, func(b config.Backend) config.Endpoint { return b.Endpoint }))
@@ -96,21 +99,32 @@ func (n *Node) checkSockets(f *findings) {
 	}
 }
 
+type proxyChoice func(*http.Request) (*url.URL, error)
+
+func chooseProxy(configured string) proxyChoice {
+	if through, err := url.Parse(configured); err == nil && configured != "" {
+		return http.ProxyURL(through)
+	}
+	return http.ProxyFromEnvironment
+}
+
 // knock proves that the server behind a URL answers, over trusted TLS if it
 // uses any. It asks "OPTIONS *", which reaches no handler and changes nothing.
-func knock(ctx context.Context, address, proxy string, roots *x509.CertPool) error {
+// Without TLS there is no tunnel, so a proxy answers that itself.
+func knock(ctx context.Context, address string, proxy proxyChoice, roots *x509.CertPool) (onlyProxy bool, err error) {
 	target, err := url.Parse(address)
 	if err != nil {
-		return errors.New("the URL is malformed") // err would quote it
+		return false, errors.New("the URL is malformed") // err would quote it
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
-	if through, err := url.Parse(proxy); err == nil && proxy != "" {
-		transport.Proxy = http.ProxyURL(through)
-	}
+	transport := &http.Transport{Proxy: proxy, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	request := &http.Request{Method: http.MethodOptions, URL: &url.URL{Scheme: target.Scheme, Host: target.Host, Opaque: "*"}, Header: http.Header{}}
 	response, err := transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		return err
+		return false, err
 	}
-	return response.Body.Close()
+	if proxy != nil && target.Scheme == "http" {
+		through, _ := proxy(request) // RoundTrip has just had the same answer.
+		onlyProxy = through != nil
+	}
+	return onlyProxy, response.Body.Close()
 }

@@ -59,7 +59,7 @@ func JobOf(j store.Job, state JobState) Job {
 		ID: j.ID, State: state, Kind: j.Kind, Destination: j.Destination, CardID: idOf(j.Card),
 		Attempts: j.Attempts, LastError: j.LastError, CreatedAt: TimeOf(j.CreatedAt), DueAt: TimeOf(j.Due),
 	}
-	if j.Frozen != nil {
+	if j.Frozen != nil && j.Kind != store.SendJob { // a note has a status, but no event
 		v.Event = EventOf(j.Frozen.Event, nil).Type
 	}
 	return v
