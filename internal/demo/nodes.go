@@ -45,7 +45,9 @@ func (c *nodes) create(sections string) error {
 	}
 	for _, p := range c.places {
 		// Under systemd, the three would otherwise share $STATE_DIRECTORY.
-		err := c.editConfig(p.Name, func(text string) string { return text + "data_dir = \"data\"\n" + languageLine(false) + sections })
+		err := c.editConfig(p.Name, func(text string) string {
+			return text + "data_dir = \"data\"\nbackup.dir = \"backups\"\n" + languageLine(false) + sections
+		})
 		tokenPath := filepath.Join(filepath.Dir(c.folder.ConfigPath(p.Name)), config.AdminTokenFile)
 		if err := errors.Join(err, os.WriteFile(tokenPath, []byte(Token+"\n"), 0o600)); err != nil {
 			return err
