@@ -64,6 +64,9 @@ linters:
             - { pkg: "dibs/internal/wecomsim", desc: "the product shares no code with the simulator" }
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Every command has a result, even an empty one.
+      - { linters: [unparam], text: 'dibs/store\.Done\) is always nil' }
 
 formatters:
   enable: [gofmt]

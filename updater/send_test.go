@@ -11,11 +11,10 @@ import (
 	"dibs/store"
 )
 
-// most is the largest number of the times that lie within one window.
-func most(times []time.Time, window time.Duration) (n int) {
+func mostInAMinute(times []time.Time) (n int) {
 	first := 0
 	for last, at := range times {
-		for at.Sub(times[first]) > window {
+		for at.Sub(times[first]) > time.Minute {
 			first++
 		}
 		n = max(n, last-first+1)
@@ -39,8 +38,8 @@ func TestSend_IsPacedForEachPersonAcrossLeaders(t *testing.T) {
 		}
 		pass(5 * time.Minute)
 		sent := f.accepted(wecomsim.Send)
-		if len(sent) != 71 || most(sent, time.Minute) != personPerMinute {
-			f.t.Errorf("sent %d, with up to %d in a minute", len(sent), most(sent, time.Minute))
+		if len(sent) != 71 || mostInAMinute(sent) != personPerMinute {
+			f.t.Errorf("sent %d, with up to %d in a minute", len(sent), mostInAMinute(sent))
 		}
 	})
 }
@@ -80,8 +79,8 @@ func TestSend_AStormOfAlertsIsSummedUp(t *testing.T) {
 				}
 			}
 			sent := append(f.accepted(wecomsim.Send), f.accepted(wecomsim.BotSend)...)
-			if told != len(ids) || len(summaries) == 0 || most(sent, time.Minute) > 30 {
-				f.t.Errorf("%s: %d alerts told, with %d summaries and up to %d messages a minute", channel, told, len(summaries), most(sent, time.Minute))
+			if told != len(ids) || len(summaries) == 0 || mostInAMinute(sent) > 30 {
+				f.t.Errorf("%s: %d alerts told, with %d summaries and up to %d messages a minute", channel, told, len(summaries), mostInAMinute(sent))
 			}
 		})
 	}

@@ -85,8 +85,10 @@ func Open(t testing.TB) *Page {
 	}
 	messages, requests := chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	watchers.Go(func() {
-		for message := range messages {
-			p.noteMessage(message)
+		for message, err := range messages {
+			if err == nil {
+				p.noteMessage(message)
+			}
 		}
 	})
 	watchers.Go(func() {

@@ -18,7 +18,7 @@ func TestPage_NoticesFaults(t *testing.T) {
 	defer other.Close()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Security-Policy", "style-src 'self'")
-		io.WriteString(w, `<!doctype html><meta charset="utf-8"><style>p {}</style><img src="`+other.URL+`">
+		_, _ = io.WriteString(w, `<!doctype html><meta charset="utf-8"><style>p {}</style><img src="`+other.URL+`">
 			<input><button onclick="throw new Error(document.querySelector('input').value + navigator.language)">go</button>`)
 	}))
 	defer server.Close()
