@@ -91,7 +91,9 @@ func (p *proposer) commit(commands, barriers []*request) {
 		}
 	}
 	for _, req := range barriers {
-		req.answer(reply{index: p.cluster.machine.applied(), err: err})
+		index := p.cluster.machine.applied()
+		p.cluster.transport.notice.hasten(index)
+		req.answer(reply{index: index, err: err})
 	}
 }
 

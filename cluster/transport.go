@@ -34,6 +34,7 @@ type transport struct {
 	*raft.NetworkTransport
 	cluster *Cluster
 	calls   chan raft.RPC
+	notice  commitNotice
 
 	mu    sync.Mutex
 	away  map[raft.ServerID]bool // followers whose last heartbeat failed
@@ -102,6 +103,7 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		t.noteHeartbeat(id, to, err)
 		return err
 	}
+	req.LeaderCommitIndex = t.notice.tell(req.LeaderCommitIndex, time.Now())
 	trim(req)
 	// Raft backs off for up to 10 s after failed appends, and a follower's return
 	// does not cut that short. Resending here keeps raft from counting failures.
