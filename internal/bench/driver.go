@@ -18,6 +18,8 @@ const (
 	// answerWait is how long WeCom waits.
 	answerWait = 5 * time.Second
 	maxAnswer  = 64 << 10
+	// maxIdle is nginx's. A server closes a connection that has been idle for much longer.
+	maxIdle = time.Minute
 )
 
 // reply is what came of a press. Its body is read only once the clock has stopped.
@@ -36,6 +38,7 @@ type connection struct {
 	target string
 	conn   net.Conn // nil until it is used, and after a failure
 	reader *bufio.Reader
+	usedAt time.Time
 }
 
 func (c *connection) send(p press, began time.Time) reply {
@@ -172,12 +175,16 @@ func (p *pool) take(target string) connection {
 	}
 	c := p.idle[last]
 	p.idle = p.idle[:last]
+	if time.Since(c.usedAt) > maxIdle {
+		c.close()
+	}
 	return c
 }
 
 func (p *pool) put(c connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	c.usedAt = time.Now()
 	p.idle = append(p.idle, c)
 }
 
