@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,7 +83,7 @@ func TestSnapshot_OvertakesALongUncommittedTail(t *testing.T) {
 	followers[1].Abort()
 	shared := deposed.raft.LastIndex()
 	var last raft.Future
-	for range 20 {
+	for range 30 {
 		last = deposed.raft.Apply(store.EncodeEntry(time.Now(), [][]byte{store.Encode(claim("lost", "lisi"))}), 0)
 	}
 	wantError(t, await(within(t, patience), last), "leadership lost")
@@ -96,16 +97,27 @@ func TestSnapshot_OvertakesALongUncommittedTail(t *testing.T) {
 	for _, n := range followers {
 		n.awaitLogCutPast(shared + 1)
 	}
+	// Or the first append, which is still being offered, would clear the tail.
+	for _, n := range followers {
+		n.kill()
+	}
+	for _, n := range followers {
+		n.start()
+	}
+	followers[0].fill("later-", 1)
 	if at := agree(t, followers...).Index; at >= tail {
 		t.Fatalf("the store, at %d, is already past the tail, at %d", at, tail)
 	}
-	deposed.start().wantCards(12)
+	deposed.start().wantCards(13)
 	eventually(t, func() error {
 		if deposed.raft.LastIndex() <= tail {
 			return errors.New("it is sent one snapshot after another, and never an entry")
 		}
 		return nil
 	})
+	if strings.Count(deposed.logged.String(), "received the whole store") < 2 {
+		t.Error("the tail did not stand in the way")
+	}
 	deposed.mustClaim("lost", "wangwu", card.VerdictWon)
 	agree(t, s.nodes...)
 }
