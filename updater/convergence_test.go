@@ -43,6 +43,9 @@ func oneOf[T any](d *dice, choices ...T) T { return choices[d.roll(len(choices))
 // requests and responses, late replies, repeated callbacks and crashed leaders.
 func TestConvergence_NoCopyIsWrongUnlessReportedStale(t *testing.T) {
 	var cards, stale int
+	if testing.Short() {
+		*seeds = min(*seeds, 8)
+	}
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			simulate(t, presstest.Config{Switches: wecomsim.RandomSwitches(seed), Crowd: 1}, func(f *fixture) {
