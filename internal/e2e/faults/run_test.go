@@ -184,6 +184,8 @@ func (r *run) round(first int, faults []fault) {
 	// A reply must land within 10 s of its commit, and may take 5 s to reach WeCom.
 	// Those of the first round are prompt, so that a short run has time for releases.
 	switches.MaxReplyLag = min(pick(rnd, 0, 100*time.Millisecond, 5*time.Second), time.Duration(first)*time.Second)
+	// A reply is judged as the phone would show it, and this would leave another reply's words on it.
+	switches.GreyIsFinal = false
 	r.Company.Sim.SetSwitches(switches)
 
 	finish := r.startWorkload()
