@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +14,7 @@ import (
 	"time"
 
 	"dibs/internal/config"
+	"dibs/internal/e2e/rig"
 	"dibs/internal/node"
 )
 
@@ -75,17 +74,9 @@ func (o operator) serve(path string) (stop func()) {
 	return stop
 }
 
-// place gives a node free ports, below those of outgoing connections.
+// place gives a node free ports.
 func (o operator) place(name string) string {
-	var ports []string
-	for len(ports) < 3 {
-		port := fmt.Sprint(10000 + rand.IntN(20000))
-		if l, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			defer l.Close()
-			ports = append(ports, port)
-		}
-	}
-	return name + "=127.0.0.1:" + strings.Join(ports, ",")
+	return fmt.Sprintf("%s=127.0.0.1:%d,%d,%d", name, rig.Port(o.t), rig.Port(o.t), rig.Port(o.t))
 }
 
 func (o operator) read(path string) string {

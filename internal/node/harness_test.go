@@ -5,17 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"dibs/internal/e2e/rig"
 	"dibs/internal/wecomsim"
 )
 
@@ -53,26 +51,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// freePorts stays below the ports of outgoing connections, one of which could
-// take a port between its choice and its use.
-func freePorts(n int) (ports []int) {
-	for len(ports) < n {
-		port := 10000 + rand.IntN(20000)
-		if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			defer l.Close()
-			ports = append(ports, port)
-		}
-	}
-	return ports
-}
-
 func newNodes(t *testing.T, count int) []*testNode {
 	t.Setenv("STATE_DIRECTORY", "")
-	folder, ports := Folder(t.TempDir()), freePorts(3*count)
+	folder := Folder(t.TempDir())
 	var nodes []*testNode
 	var places []Place
 	for i := range count {
-		p := Place{fmt.Sprintf("n%d", i+1), "127.0.0.1", ports[3*i], ports[3*i+1], ports[3*i+2]}
+		p := Place{fmt.Sprintf("n%d", i+1), "127.0.0.1", rig.Port(t), rig.Port(t), rig.Port(t)}
 		places, nodes = append(places, p), append(nodes, &testNode{t: t, place: p, path: folder.ConfigPath(p.Name)})
 	}
 	if err := folder.Create(places); err != nil {

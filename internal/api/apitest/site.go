@@ -9,19 +9,16 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"dibs/internal/e2e/rig"
 	"dibs/internal/node"
 	"dibs/internal/wecomsim"
 )
@@ -81,7 +78,7 @@ func Start(t testing.TB, config Config) *Site {
 
 	folder, places := node.Folder(t.TempDir()), make([]node.Place, max(config.Nodes, 1))
 	for i := range places {
-		places[i] = node.Place{Name: fmt.Sprintf("n%d", i+1), Host: "127.0.0.1", CallbackPort: freePort(), APIPort: freePort(), PeerPort: freePort()}
+		places[i] = node.Place{Name: fmt.Sprintf("n%d", i+1), Host: "127.0.0.1", CallbackPort: rig.Port(t), APIPort: rig.Port(t), PeerPort: rig.Port(t)}
 	}
 	must(t, folder.Create(places))
 	var callbacks []string
@@ -195,26 +192,6 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-// Ports are counted out, so that parallel tests cannot choose the same one.
-var (
-	firstPort  = rand.IntN(portRange)
-	portsTaken atomic.Int64
-)
-
-// The range is below the ports of outgoing connections, one of which could take
-// that of a stopped node.
-const lowestPort, portRange = 10000, 20000
-
-func freePort() int {
-	for {
-		port := lowestPort + (firstPort+int(portsTaken.Add(1)))%portRange
-		if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
-			l.Close()
-			return port
 		}
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"strconv"
+	"testing"
 )
 
 // These ports lie below those of outgoing connections, one of which could
@@ -38,4 +40,16 @@ func (p *Ports) Release() {
 		lock.Close()
 	}
 	p.locks = nil
+}
+
+// Port reserves a port until the test ends.
+func Port(t testing.TB) int {
+	t.Helper()
+	var ports Ports
+	t.Cleanup(ports.Release)
+	address, err := ports.Address()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return int(netip.MustParseAddrPort(address).Port())
 }
