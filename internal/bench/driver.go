@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"dibs/internal/e2e/rig"
 )
 
 const (
@@ -141,7 +143,7 @@ func (l openLoop) drive(ctx context.Context, presses []press) []reply {
 	arrivals := rand.New(rand.NewPCG(1, 1)) // the same for every system
 	var senders sync.WaitGroup
 	sent := 0
-	for next := time.Now(); sent < len(presses) && sleep(ctx, time.Until(next)); sent++ {
+	for next := time.Now(); sent < len(presses) && rig.Pause(ctx, time.Until(next)); sent++ {
 		n, target, due := sent, sent%len(pools), next
 		senders.Go(func() {
 			c := pools[target].take(l.targets[target])
@@ -186,13 +188,4 @@ func (p *pool) put(c connection) {
 	defer p.mu.Unlock()
 	c.usedAt = time.Now()
 	p.idle = append(p.idle, c)
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

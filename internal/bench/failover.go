@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dibs/internal/card"
+	"dibs/internal/e2e/rig"
 )
 
 const (
@@ -120,7 +121,7 @@ func killLeader(ctx context.Context, s replicated, presses []press) (time.Durati
 	driven := make(chan []reply)
 	go func() { driven <- loop.drive(pressing, presses) }()
 
-	sleep(ctx, calm+rand.N(calm))
+	rig.Pause(ctx, calm+rand.N(calm))
 	killedAt := time.Now()
 	leader.Kill()
 	goneAt.Store(new(time.Now()))

@@ -8,6 +8,7 @@ import (
 
 	"dibs/internal/bench/fixture"
 	"dibs/internal/card"
+	"dibs/internal/e2e/rig"
 	"dibs/store"
 )
 
@@ -133,7 +134,7 @@ func (b *bench) drain(ctx context.Context, c *dibsCluster, count int) (calls int
 		return 0, err
 	}
 	for calls < count {
-		if !sleep(ctx, 5*time.Millisecond) {
+		if !rig.Pause(ctx, 5*time.Millisecond) {
 			return calls, fmt.Errorf("only %d of %d backend calls came: %w", calls, count, ctx.Err())
 		}
 		calls = int(b.standIn.backendCalls.Load() - before)

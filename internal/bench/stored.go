@@ -193,7 +193,7 @@ func (a *aged) watchHeap(ctx context.Context, c *dibsCluster, work func() error)
 	working, stop := context.WithCancel(ctx)
 	var watcher errgroup.Group
 	watcher.Go(func() error {
-		for again := true; again; again = sleep(working, time.Second) {
+		for again := true; again; again = rig.Pause(working, time.Second) {
 			for _, n := range c.Nodes {
 				bytes, err := metric(ctx, n.APIAddress, "go_memstats_heap_inuse_bytes")
 				if err != nil {

@@ -146,13 +146,7 @@ func addApp(t *testing.T, nodes []*testNode) (*wecomsim.Sim, *wecomsim.App) {
 
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(30 * time.Second)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
+	rig.Check(t, rig.Poll(t.Context(), 30*time.Second, check))
 }
 
 func wantText(t *testing.T, text string, parts ...string) {

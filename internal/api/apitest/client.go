@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"dibs/internal/e2e/rig"
 	"dibs/internal/view"
 )
 
@@ -44,12 +45,12 @@ func (c Client) Open(route, body string) *http.Response {
 	c.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.url+path, strings.NewReader(body))
-	must(c.t, err)
+	rig.Check(c.t, err)
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	maps.Copy(request.Header, c.header)
 	// A connection that is kept could be one to a node that has stopped since.
 	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 2 * patience}).Do(request)
-	must(c.t, err)
+	rig.Check(c.t, err)
 	return response
 }
 
@@ -69,7 +70,7 @@ func (c Client) Do(route, body string) Answer {
 	response := c.Open(route, body)
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	must(c.t, err)
+	rig.Check(c.t, err)
 	return Answer{response.StatusCode, response.Header, string(data), c.t, route + " " + body}
 }
 
@@ -105,7 +106,7 @@ func (a Answer) Want(status int, parts ...string) Answer {
 // Read decodes an answer that has the given status.
 func Read[T any](a Answer, status int) (value T) {
 	a.t.Helper()
-	must(a.t, json.Unmarshal([]byte(a.Want(status).Body), &value))
+	rig.Check(a.t, json.Unmarshal([]byte(a.Want(status).Body), &value))
 	return value
 }
 

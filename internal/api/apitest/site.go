@@ -8,6 +8,7 @@ package apitest
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -80,12 +81,12 @@ func Start(t testing.TB, config Config) *Site {
 	for i := range places {
 		places[i] = node.Place{Name: fmt.Sprintf("n%d", i+1), Host: "127.0.0.1", CallbackPort: rig.Port(t), APIPort: rig.Port(t), PeerPort: rig.Port(t)}
 	}
-	must(t, folder.Create(places))
+	rig.Check(t, folder.Create(places))
 	var callbacks []string
 	for _, p := range places {
 		n := &Node{t: t, Name: p.Name, URL: "http://" + p.APIAddress(), ConfigPath: folder.ConfigPath(p.Name)}
 		n.edit(func(text string) string { return text + "data_dir = \"data\"\n" + config.Keys + "\n" + sections })
-		must(t, os.WriteFile(filepath.Join(filepath.Dir(n.ConfigPath), "admin.token"), []byte(AdminToken), 0o600))
+		rig.Check(t, os.WriteFile(filepath.Join(filepath.Dir(n.ConfigPath), "admin.token"), []byte(AdminToken), 0o600))
 		n.Start()
 		s.Nodes, callbacks = append(s.Nodes, n), append(callbacks, "http://"+p.CallbackAddress()+"/callback/ops")
 	}
@@ -105,7 +106,7 @@ func (s *Site) company(t testing.TB, backend http.HandlerFunc) string {
 	s.Bot.AddChat(Chat, wecomsim.IDs(people)...)
 	s.Bot.Activate(Chat)
 	apiURL, botURL, err := s.Sim.Listen("127.0.0.1:0")
-	must(t, err)
+	rig.Check(t, err)
 	if backend == nil {
 		backend = func(http.ResponseWriter, *http.Request) {}
 	}
@@ -150,9 +151,9 @@ func (s *Site) Copy(id, user string) (shown wecomsim.Card) {
 func (n *Node) Start() {
 	n.t.Helper()
 	cfg, err := node.LoadConfig(n.ConfigPath)
-	must(n.t, err)
+	rig.Check(n.t, err)
 	running, err := node.Open(cfg, node.Options{Version: "test", Log: n.t.Output()})
-	must(n.t, err)
+	rig.Check(n.t, err)
 	ctx, cancel := context.WithCancelCause(context.Background())
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -177,28 +178,22 @@ func (n *Node) Kill() { n.stop(node.ErrAbort) }
 func (n *Node) Replace(old, new string) {
 	n.t.Helper()
 	n.edit(func(text string) string { return strings.Replace(text, old, new, 1) })
-	must(n.t, n.Reload())
+	rig.Check(n.t, n.Reload())
 }
 
 func (n *Node) edit(change func(string) string) {
 	text, err := os.ReadFile(n.ConfigPath)
-	must(n.t, err)
-	must(n.t, os.WriteFile(n.ConfigPath, []byte(change(string(text))), 0o600))
+	rig.Check(n.t, err)
+	rig.Check(n.t, os.WriteFile(n.ConfigPath, []byte(change(string(text))), 0o600))
 }
 
 // Eventually waits until done is true.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
+	rig.Check(t, rig.Poll(t.Context(), patience, func() error {
+		if !done() {
+			return errors.New("until " + what)
 		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+		return nil
+	}))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"dibs/internal/e2e/rig"
 )
 
 type span struct{ from, to time.Time }
@@ -47,18 +49,9 @@ func (s *spans) within(given span) (total time.Duration) {
 // busy machine from a late node.
 func (s *spans) watchStalls(ctx context.Context) {
 	const tick, noticeable = 10 * time.Millisecond, 50 * time.Millisecond
-	for last := time.Now(); pause(ctx, tick); last = time.Now() {
+	for last := time.Now(); rig.Pause(ctx, tick); last = time.Now() {
 		if due := last.Add(tick); time.Since(due) > noticeable {
 			s.add(due, time.Now())
 		}
 	}
-}
-
-// pause lets time pass, and reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

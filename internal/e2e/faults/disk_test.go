@@ -37,7 +37,7 @@ func slowDisk(b *blow) error {
 		return err
 	}
 	defer strace.Kill()
-	pause(b.ctx, delay)
+	rig.Pause(b.ctx, delay)
 	b.linger(time.Second, 2*time.Second)
 	strace.Signal(syscall.SIGTERM)
 	if _, err := strace.Wait(rig.Patience); err != nil {

@@ -127,7 +127,7 @@ func (r *run) awaitHealth() error {
 	return nil
 }
 
-func (b *blow) linger(least, most time.Duration) { pause(b.ctx, between(b.rnd, least, most)) }
+func (b *blow) linger(least, most time.Duration) { rig.Pause(b.ctx, between(b.rnd, least, most)) }
 
 // prepareProbe makes the press that outlive repeats. A repeat goes through the
 // log like any other press.
@@ -197,7 +197,7 @@ func transfer(b *blow) error {
 		cut := make(chan struct{})
 		time.AfterFunc(between(b.rnd, 0, 30*time.Millisecond), func() {
 			b.isolate(heir)
-			pause(b.ctx, time.Second)
+			rig.Pause(b.ctx, time.Second)
 			b.mend()
 			close(cut)
 		})

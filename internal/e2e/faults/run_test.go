@@ -195,7 +195,7 @@ func (r *run) round(first int, faults []fault) {
 		}
 	}
 	games := finish()
-	pause(r.ctx, switches.MaxReplyLag)
+	rig.Pause(r.ctx, switches.MaxReplyLag)
 	if r.ctx.Err() == nil {
 		r.must(r.audit(games))
 	}

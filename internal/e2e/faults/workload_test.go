@@ -55,7 +55,7 @@ func (r *run) startWorkload() (finish func() []*game) {
 	var playing sync.WaitGroup
 	playing.Go(func() {
 		slots := make(chan struct{}, maxGames)
-		for pause(ctx, cardInterval) {
+		for rig.Pause(ctx, cardInterval) {
 			slots <- struct{}{}
 			r.cards++
 			g := &game{run: r, ref: fmt.Sprint("card-", r.cards), rnd: random(r.seed, forCard, r.cards)}
@@ -106,7 +106,7 @@ func (g *game) play() error {
 		_, err := g.Company.App.Prepare(g.id, g.users[0], g.anyKey(g.users[0]))
 		return err
 	})
-	for waves := 2 + g.rnd.IntN(5); waves > 0 && pause(g.ctx, between(g.rnd, 0, 300*time.Millisecond)); waves-- {
+	for waves := 2 + g.rnd.IntN(5); waves > 0 && rig.Pause(g.ctx, between(g.rnd, 0, 300*time.Millisecond)); waves-- {
 		var wave []func()
 		for range 1 + g.rnd.IntN(5) {
 			act, node := g.nextAct(), pick(g.rnd, g.Nodes...)

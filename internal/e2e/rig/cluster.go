@@ -207,21 +207,3 @@ func (c *Cluster) Close() {
 	c.transport.CloseIdleConnections()
 	c.ports.Release()
 }
-
-// Poll calls check until it returns nil. When patience runs out, it returns
-// the last error.
-func Poll(ctx context.Context, patience time.Duration, check func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("gave up waiting: %w", err)
-		case <-time.After(pause):
-		}
-	}
-}
