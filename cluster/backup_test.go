@@ -18,13 +18,13 @@ import (
 func (n *node) backup() []byte {
 	n.t.Helper()
 	var file bytes.Buffer
-	_, err := n.Backup(n.t.Context(), &file)
+	_, err := n.Backups.Take(n.t.Context(), &file)
 	check(n.t, err)
 	return file.Bytes()
 }
 
 func (n *node) restore(file []byte, force, keepOpen bool) (Restored, error) {
-	return n.Restore(n.t.Context(), bytes.NewReader(file), RestoreOptions{Force: force, Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen}})
+	return n.Backups.Restore(n.t.Context(), bytes.NewReader(file), RestoreOptions{Force: force, Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen}})
 }
 
 func TestBackup_HoldsWhatWasCommittedAndDoesNotWaitOnItsReader(t *testing.T) {
@@ -37,7 +37,7 @@ func TestBackup_HoldsWhatWasCommittedAndDoesNotWaitOnItsReader(t *testing.T) {
 	reader, writer := io.Pipe()
 	var writing sync.WaitGroup
 	writing.Go(func() {
-		_, err := followers[0].Backup(t.Context(), writer)
+		_, err := followers[0].Backups.Take(t.Context(), writer)
 		writer.CloseWithError(err)
 	})
 	first := make([]byte, 1)

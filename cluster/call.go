@@ -21,6 +21,16 @@ const (
 	callTimeout = 30 * time.Second
 )
 
+// calls are requests between nodes, outside raft: HTTP over the peer port. They pass
+// between releases, so a message may gain fields, and a call never changes its meaning.
+type calls struct {
+	network  *network
+	handlers *http.ServeMux
+}
+
+// none is the request or answer of a call that has none.
+type none struct{}
+
 // Answer is what one member said to a call, or why it said nothing.
 type Answer[T any] struct {
 	Member string
@@ -31,6 +41,10 @@ type Answer[T any] struct {
 // Handle makes this node answer the named call. Requests and answers travel as
 // JSON, between releases too. A name may be registered once.
 func Handle[Request, Response any](c *Cluster, name string, answer func(context.Context, Request) (Response, error)) {
+	handle(c.calls, name, answer)
+}
+
+func handle[Request, Response any](c *calls, name string, answer func(context.Context, Request) (Response, error)) {
 	c.handleStream(name, func(w http.ResponseWriter, r *http.Request) error {
 		var request Request
 		if err := json.NewDecoder(io.LimitReader(r.Body, maxCallBytes)).Decode(&request); err != nil {
@@ -47,23 +61,23 @@ func Handle[Request, Response any](c *Cluster, name string, answer func(context.
 // AskAll makes the named call on every member at once, this node included, and
 // returns the answers in order of name.
 func AskAll[Response, Request any](ctx context.Context, c *Cluster, name string, request Request) []Answer[Response] {
-	return eachAtOnce(c.serversAndSelf(), func(s server) (Response, error) { return ask[Response](ctx, c, s, name, request) })
+	return eachAtOnce(c.serversAndSelf(), func(s server) (Response, error) { return ask[Response](ctx, c.calls, s, name, request) })
 }
 
 func eachAtOnce[T any](list servers, call func(server) (T, error)) []Answer[T] {
 	answers := make([]Answer[T], len(list))
-	var calls sync.WaitGroup
+	var asking sync.WaitGroup
 	for i, s := range list {
-		calls.Go(func() {
+		asking.Go(func() {
 			value, err := call(s)
 			answers[i] = Answer[T]{Member: s.Name, Value: value, Err: err}
 		})
 	}
-	calls.Wait()
+	asking.Wait()
 	return answers
 }
 
-func ask[Response, Request any](ctx context.Context, c *Cluster, to server, name string, request Request) (response Response, err error) {
+func ask[Response, Request any](ctx context.Context, c *calls, to server, name string, request Request) (response Response, err error) {
 	if _, bounded := ctx.Deadline(); !bounded {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, callTimeout)
@@ -73,7 +87,7 @@ func ask[Response, Request any](ctx context.Context, c *Cluster, to server, name
 	if err != nil {
 		return response, err
 	}
-	body, err := c.callStream(ctx, to, name, bytes.NewReader(data))
+	body, err := c.stream(ctx, to, name, bytes.NewReader(data))
 	if err != nil {
 		return response, err
 	}
@@ -84,33 +98,11 @@ func ask[Response, Request any](ctx context.Context, c *Cluster, to server, name
 	return response, nil
 }
 
-// askLeader makes a call on the leader, waiting out an election. It tries again
-// only where the call is known to have done nothing.
-func askLeader[Response, Request any](ctx context.Context, c *Cluster, name string, request Request) (Response, error) {
-	patience, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	for {
-		if leader := c.route.Load().leader; leader.ID != "" {
-			response, err := ask[Response](ctx, c, leader, name, request)
-			if err == nil || isRefusal(err) {
-				return response, err
-			}
-			if !errors.Is(err, errNotLeader) && !errors.Is(err, errNoConnection) {
-				return response, fmt.Errorf("%w, so the change may or may not have been made: %w", ErrUnavailable, err)
-			}
-		}
-		if !sleep(patience, 50*time.Millisecond) {
-			var none Response
-			return none, ErrUnavailable
-		}
-	}
-}
-
 var errNoConnection = errors.New("no connection")
 
 // handleStream registers a call whose bodies are not JSON.
-func (c *Cluster) handleStream(name string, serve func(http.ResponseWriter, *http.Request) error) {
-	c.calls.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
+func (c *calls) handleStream(name string, serve func(http.ResponseWriter, *http.Request) error) {
+	c.handlers.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)
 		switch {
 		case err == nil:
@@ -124,9 +116,9 @@ func (c *Cluster) handleStream(name string, serve func(http.ResponseWriter, *htt
 	})
 }
 
-// callStream makes one call on a connection of its own: calls are rare, and a
-// fresh connection is the honest test of whether a peer can be reached.
-func (c *Cluster) callStream(ctx context.Context, to server, name string, body io.Reader) (io.ReadCloser, error) {
+// stream makes one call on a connection of its own: calls are rare, and a
+// fresh connection shows whether the peer can be reached now.
+func (c *calls) stream(ctx context.Context, to server, name string, body io.Reader) (io.ReadCloser, error) {
 	conn, err := c.connect(ctx, to)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errNoConnection, err)
@@ -168,8 +160,8 @@ func (c *Cluster) callStream(ctx context.Context, to server, name string, body i
 
 // connect reaches this node through a pipe, since it may be unable to dial the
 // address by which others know it.
-func (c *Cluster) connect(ctx context.Context, to server) (net.Conn, error) {
-	if to.ID != c.self.ID {
+func (c *calls) connect(ctx context.Context, to server) (net.Conn, error) {
+	if to.ID != c.network.id {
 		return c.network.dial(ctx, to, protoCall)
 	}
 	near, far := net.Pipe()
@@ -189,18 +181,18 @@ func (b callBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
-// serveCalls answers calls until the network is cut, and waits for the answers.
-func (c *Cluster) serveCalls() {
-	calls := &http.Server{
-		Handler:           c.calls,
+// serve answers calls until the network is cut, and waits for the answers.
+func (c *calls) serve(ctx context.Context, log *slog.Logger) {
+	server := &http.Server{
+		Handler:           c.handlers,
 		ReadHeaderTimeout: peerTimeout,
-		BaseContext:       func(net.Listener) context.Context { return c.ctx },
-		ErrorLog:          slog.NewLogLogger(c.log.Handler(), slog.LevelWarn),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	_ = calls.Serve(c.network.inboxes[protoCall]) // It ends only when the inbox closes.
-	ctx, cancel := context.WithTimeout(context.Background(), peerTimeout)
+	_ = server.Serve(c.network.inboxes[protoCall]) // It ends only when the inbox closes.
+	grace, cancel := context.WithTimeout(context.Background(), peerTimeout)
 	defer cancel()
-	if calls.Shutdown(ctx) != nil {
-		calls.Close()
+	if server.Shutdown(grace) != nil {
+		server.Close()
 	}
 }

@@ -7,24 +7,25 @@
 //   - A node's id lives and dies with its votes, and every connection names the id
 //     that it wants, so a wiped node is never taken for its old self.
 //   - A node that cannot write stops talking to its peers and reports it on Failed.
+//
+// Its parts, each of which knows only those listed before it:
+//   - network and calls: mutual TLS between nodes, and requests over it.
+//   - staging: whole stores on their way between nodes, outside raft.
+//   - replica: raft, with its disk, machine and transport, and the route to the leader.
+//   - Membership: the leader's changes to the members and the format.
+//   - joiner: founding, joining, and finding out that this node was left out.
+//   - Backups: taking one, and restoring one.
+//   - Cluster: puts them together, and reports their state.
 package cluster
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/raft"
 	"github.com/prometheus/client_golang/prometheus"
-
-	"dibs/store"
 )
 
 const (
@@ -35,12 +36,7 @@ const (
 	// brought up to date from the log.
 	DefaultKeepEntries = 4096
 
-	// appendEntries bounds an append, and a transaction of a follower that is
-	// catching up. Each entry can hold thousands of commands.
-	appendEntries = 64
-
-	handOverTimeout = 3 * time.Second
-	closeTimeout    = 10 * time.Second
+	closeTimeout = 10 * time.Second
 )
 
 // Peer is a node named in the settings.
@@ -64,33 +60,13 @@ type Settings struct {
 
 // Cluster is this node's part in the cluster.
 type Cluster struct {
-	self     server
-	version  string
-	identity atomic.Pointer[identity]
-	log      *slog.Logger
-	quiet    *slog.Logger // for warnings that repeat
-	metrics  *metrics
+	*replica
+	Membership *Membership
+	Backups    *Backups
 
-	disk      *disk
-	files     *files
-	machine   *machine
-	network   *network
-	transport *transport
-	calls     *http.ServeMux
-	raft      *raft.Raft
-	started   chan struct{} // closed once raft is set, for the goroutines that raft starts
-
-	route      atomic.Pointer[route]
-	outside    atomic.Pointer[string] // why this node is no member, if it has found out
-	membership chan struct{}          // held by the leader while it changes the members
-
-	ctx      context.Context // ends when the node stops or fails
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
-	closing  atomic.Bool
-	failOnce sync.Once
-	failed   chan struct{}
-	failure  error
+	joiner  *joiner
+	version string
+	closing atomic.Bool
 }
 
 // Open starts the node and returns without waiting for a leader. A data file
@@ -112,93 +88,23 @@ func Open(settings Settings, log *slog.Logger, registerer prometheus.Registerer)
 		}
 		return nil, err
 	}
-	c := &Cluster{
-		self:       server{Name: settings.Name, ID: files.identity.ID, Address: settings.Address},
-		version:    settings.Version,
-		log:        log,
-		quiet:      quieted(log),
-		metrics:    newMetrics(),
-		files:      files,
-		calls:      http.NewServeMux(),
-		started:    make(chan struct{}),
-		membership: make(chan struct{}, 1),
-		failed:     make(chan struct{}),
-	}
-	c.ctx, c.stop = context.WithCancel(context.Background())
-	c.identity.Store(&files.identity)
-	c.disk = &disk{dir: settings.Dir, syncSeconds: c.metrics.syncSeconds, fail: c.fail, writing: map[*time.Time]struct{}{}}
-	c.machine = newMachine(c)
-	c.network = newNetwork(c.self, settings.Listener, c.quiet)
-	c.network.credentials.Store(creds)
-	c.network.peers.Store(&settings.Peers)
-	c.route.Store(c.newRoute(server{}, 0))
-
-	if err := c.startRaft(settings); err != nil {
-		c.Abort()
+	r, err := newReplica(settings, files, creds, log)
+	if err != nil {
 		return nil, errors.Join(err, files.close())
 	}
-	c.metrics.register(registerer, c)
-	c.handleCalls()
-	for _, work := range []func(){c.network.serve, c.serveCalls, c.serveForwards, c.followLeader, c.tend} {
-		c.workers.Go(work)
-	}
-	c.workers.Go(func() { c.disk.watch(c.ctx) })
+	c := &Cluster{replica: r, Membership: newMembership(r), version: settings.Version}
+	c.Backups = newBackups(r, c.Membership, settings.Version)
+	c.joiner = newJoiner(r, c.Membership)
+	handle(r.calls, callHello, c.answerHello)
+	handle(r.calls, callHash, c.answerHash)
+	r.metrics.register(registerer, c)
+
+	r.serve()
+	r.workers.Go(c.joiner.run)
+	r.workers.Go(c.Membership.promoteNewcomers)
+	r.workers.Go(c.Backups.removeAbandoned)
 	return c, nil
 }
-
-func (c *Cluster) startRaft(settings Settings) error {
-	timeout := cmp.Or(settings.ElectionTimeout, DefaultElectionTimeout)
-	config := raft.DefaultConfig()
-	config.LocalID = c.self.raftID()
-	config.Logger = raftLogger(c.log)
-	// The lease is as long as raft allows: heartbeats queue behind a follower's syncs.
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout, timeout, timeout
-	// This is how soon an idle follower hears of a commit, which a read there waits for.
-	config.CommitTimeout = 20 * time.Millisecond
-	config.BatchApplyCh = true
-	config.MaxAppendEntries = appendEntries
-	config.ShutdownOnRemove = false
-	config.NoLegacyTelemetry = true
-	// A snapshot copies nothing, so take them often: cutting a long stretch of the
-	// log at once would hold up appends.
-	config.NoSnapshotRestoreOnStart = true
-	config.TrailingLogs = cmp.Or(settings.KeepEntries, DefaultKeepEntries)
-	config.SnapshotThreshold = min(config.TrailingLogs, 128)
-	config.SnapshotInterval = timeout
-
-	c.transport = newTransport(c, config.Logger)
-	logs := &logStore{BoltStore: c.files.log, disk: c.disk, spare: c.transport.spare}
-	cache, err := raft.NewLogCache(appendEntries, logs)
-	if err != nil {
-		return errors.Join(err, c.transport.Close())
-	}
-	c.machine.logs = cache
-	c.raft, err = raft.NewRaft(config, c.machine, cache, logs, &snapshots{store: c.files.store, disk: c.disk}, c.transport)
-	if err != nil {
-		return errors.Join(fmt.Errorf("start raft: %w", err), c.transport.Close())
-	}
-	close(c.started)
-	if err := c.Err(); err != nil {
-		return errors.Join(err, c.raft.Shutdown().Error())
-	}
-	return nil
-}
-
-func (c *Cluster) handleCalls() {
-	Handle(c, callHello, c.answerHello)
-	Handle(c, callHash, c.answerHash)
-	Handle(c, callJoin, c.answerJoin)
-	Handle(c, callAdmit, c.answerAdmit)
-	Handle(c, callRemove, c.answerRemove)
-	Handle(c, callTransfer, c.answerTransfer)
-	Handle(c, callRestore, c.answerRestore)
-	Handle(c, callUnstage, c.answerUnstage)
-	c.handleStream(callStage+"/{id}", c.serveStage)
-	c.handleStream(callCopy+"/{index}", c.serveCopy)
-}
-
-// Store is this node's copy of the state, for reading.
-func (c *Cluster) Store() *store.Store { return c.files.store }
 
 // Reload takes a new list of peers and reads the certificates again. Connections
 // that are already open stay so. After an error nothing has changed.
@@ -212,89 +118,14 @@ func (c *Cluster) Reload(peers []Peer, files TLSFiles) error {
 	return nil
 }
 
-// Failed is closed when this node can no longer take part, as with a full or hung
-// disk. It has stopped talking to its peers by then; the process should exit.
-func (c *Cluster) Failed() <-chan struct{} { return c.failed }
-
-// Err says why Failed is closed, and is nil until then.
-func (c *Cluster) Err() error {
-	select {
-	case <-c.failed:
-		return c.failure
-	default:
-		return nil
-	}
-}
-
-func (c *Cluster) fail(err error) {
-	c.failOnce.Do(func() {
-		c.network.cut()
-		c.failure = err
-		close(c.failed)
-		c.stop()
-		c.log.Error("this node stands aside", "error", err)
-	})
-}
-
-// Abort falls silent at once, with no handover, so that the peers see a crash.
-// Close must still follow.
-func (c *Cluster) Abort() {
-	c.network.cut()
-	c.stop()
-}
-
 // Close hands over the lead, if this node has it, and stops the node.
 func (c *Cluster) Close() error {
 	if c.closing.Swap(true) {
 		return nil
 	}
-	if err := c.HandOver(c.ctx); err != nil {
+	if err := c.Membership.HandOver(c.ctx); err != nil {
 		c.log.Info("stopping without handing over the lead", "reason", err)
 	}
 	c.Abort()
-
-	closed := make(chan error, 1)
-	go func() { // Left behind only if a write never returns.
-		err := c.raft.Shutdown().Error()
-		c.workers.Wait()
-		closed <- errors.Join(err, c.files.close())
-	}()
-	select {
-	case err := <-closed:
-		return err
-	case <-time.After(max(closeTimeout-c.disk.waiting(), time.Second)):
-		return fmt.Errorf("gave up waiting for a write to %s", c.disk.dir)
-	}
-}
-
-// servers is the newest membership that this node knows of.
-func (c *Cluster) servers() servers {
-	return serversOf(c.raft.GetConfiguration().Configuration())
-}
-
-// serversAndSelf lets a node that is no member still speak for itself.
-func (c *Cluster) serversAndSelf() servers {
-	list := c.servers()
-	if _, ok := list.withID(c.self.ID); !ok {
-		list = append(list, c.self)
-	}
-	return list
-}
-
-// await waits for a future. Raft gives that wait no bound, and may never answer
-// a future that it held when it stopped (hashicorp/raft#498), so the goroutine
-// that waits is one that nobody can wait for in turn. A term can strand only a few:
-// entriesInFlight, and those of an operator's commands.
-func await(ctx context.Context, future raft.Future) error {
-	done := make(chan error, 1)
-	go func() { done <- future.Error() }()
-	select {
-	case err := <-done:
-		if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
-			return fmt.Errorf("%w: %w", errNotLeader, err)
-		}
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return c.close()
 }

@@ -200,7 +200,7 @@ func TestTrim_BoundsAnAppendAndItsCommitIndex(t *testing.T) {
 		for _, size := range c.sizes {
 			req.Entries = append(req.Entries, &raft.Log{Data: make([]byte, size)})
 		}
-		if trim(&req); len(req.Entries) != c.kept || req.LeaderCommitIndex != uint64(10+c.kept) {
+		if trimAppend(&req); len(req.Entries) != c.kept || req.LeaderCommitIndex != uint64(10+c.kept) {
 			t.Errorf("%v: kept %d entries and the commit index %d", c.sizes, len(req.Entries), req.LeaderCommitIndex)
 		}
 	}
@@ -249,9 +249,9 @@ func TestWhileLeader_RunsOnceForEachTerm(t *testing.T) {
 		}
 	}
 	want("began " + leader.name())
-	check(t, followers[1].TransferLeadership(t.Context(), followers[0].name()))
+	check(t, followers[1].Membership.TransferLeadership(t.Context(), followers[0].name()))
 	want("ended "+leader.name(), "began "+followers[0].name())
-	check(t, followers[0].TransferLeadership(t.Context(), leader.name()))
+	check(t, followers[0].Membership.TransferLeadership(t.Context(), leader.name()))
 	want("ended "+followers[0].name(), "began "+leader.name())
 	cancel()
 	want("ended " + leader.name())
@@ -300,12 +300,12 @@ func TestStatus_NamesAnAbsentMemberAndLogsItOnce(t *testing.T) {
 	if lines := leader.logged.String()[before:]; strings.Count(lines, "\n") > 2 {
 		t.Errorf("one absent member caused:\n%s", lines)
 	}
-	_, err := leader.RaiseFormat(t.Context())
+	_, err := leader.Membership.RaiseFormat(t.Context())
 	wantRefusal(t, err, followers[0].name()+" does not answer")
 
 	followers[0].start()
 	healthy(t, s.nodes...)
-	if format, err := leader.RaiseFormat(t.Context()); format != store.Format || err != nil {
+	if format, err := leader.Membership.RaiseFormat(t.Context()); format != store.Format || err != nil {
 		t.Errorf("RaiseFormat: %d, %v", format, err)
 	}
 }

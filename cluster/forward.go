@@ -67,8 +67,8 @@ func readFrame(r *bufio.Reader) (frame, error) {
 	return f, err
 }
 
-// pump writes what arrives on a queue, flushing whenever it runs dry.
-func pump[T any](ctx context.Context, conn net.Conn, queue <-chan T, write func(*bufio.Writer, T)) {
+// writeQueued writes what arrives on a queue, flushing whenever it runs dry.
+func writeQueued[T any](ctx context.Context, conn net.Conn, queue <-chan T, write func(*bufio.Writer, T)) {
 	w := bufio.NewWriterSize(conn, frameBuffer)
 	for {
 		select {
@@ -87,20 +87,20 @@ func pump[T any](ctx context.Context, conn net.Conn, queue <-chan T, write func(
 }
 
 // forward carries a route's queue to the leader until the route ends.
-func (c *Cluster) forward(r *route) {
+func (r *replica) forward(route *route) {
 	for pause := retryInterval; ; pause = min(2*pause, resendInterval) {
-		conn, err := c.network.dial(r.ctx, r.leader, protoForward)
-		if r.blocked.Store(err != nil); err == nil {
-			(&uplink{conn: conn, sent: map[uint64]*request{}}).run(r)
+		conn, err := r.network.dial(route.ctx, route.leader, protoForward)
+		if route.blocked.Store(err != nil); err == nil {
+			(&leaderConn{conn: conn, sent: map[uint64]*request{}}).run(route)
 		}
-		if !sleep(r.ctx, pause) {
+		if !sleep(route.ctx, pause) {
 			return
 		}
 	}
 }
 
-// uplink is the follower's end of one connection.
-type uplink struct {
+// leaderConn is the follower's end of one connection.
+type leaderConn struct {
 	conn net.Conn
 
 	mu     sync.Mutex
@@ -108,62 +108,62 @@ type uplink struct {
 	lastID uint64
 }
 
-func (u *uplink) run(r *route) {
+func (c *leaderConn) run(r *route) {
 	ctx, cancel := context.WithCancel(r.ctx)
-	context.AfterFunc(ctx, func() { u.conn.Close() })
+	context.AfterFunc(ctx, func() { c.conn.Close() })
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		defer cancel()
-		u.receive()
+		c.receive()
 	})
-	pump(ctx, u.conn, r.queue, u.send)
+	writeQueued(ctx, c.conn, r.queue, c.send)
 	cancel()
 	reading.Wait()
-	for _, req := range u.sent {
+	for _, req := range c.sent {
 		req.answer(reply{err: errConnectionLost})
 	}
 }
 
-func (u *uplink) send(w *bufio.Writer, req *request) {
+func (c *leaderConn) send(w *bufio.Writer, req *request) {
 	if req.ctx.Err() != nil {
 		return
 	}
-	u.mu.Lock()
-	u.lastID++
-	id := u.lastID
-	u.sent[id] = req
-	u.mu.Unlock()
+	c.mu.Lock()
+	c.lastID++
+	id := c.lastID
+	c.sent[id] = req
+	c.mu.Unlock()
 	frame{id: id, kind: frameRequest, body: req.command}.write(w)
 }
 
-// receive gives up on a connection that owes an answer and has been silent for
-// two periods running: it can die while raft's own connections live.
-func (u *uplink) receive() {
-	r := bufio.NewReaderSize(u.conn, frameBuffer)
-	for owed := false; ; {
+// receive gives up once an answer has been awaited through two silent periods in a
+// row: this connection can die while raft's own connections live.
+func (c *leaderConn) receive() {
+	r := bufio.NewReaderSize(c.conn, frameBuffer)
+	for awaiting := false; ; {
 		if r.Buffered() < frameHeader {
-			_ = u.conn.SetReadDeadline(time.Now().Add(peerTimeout / 2)) // A closed connection fails the read.
+			_ = c.conn.SetReadDeadline(time.Now().Add(peerTimeout / 2)) // A closed connection fails the read.
 			_, err := r.Peek(frameHeader)
-			if errors.Is(err, os.ErrDeadlineExceeded) && !owed {
-				u.mu.Lock()
-				owed = len(u.sent) > 0
-				u.mu.Unlock()
+			if errors.Is(err, os.ErrDeadlineExceeded) && !awaiting {
+				c.mu.Lock()
+				awaiting = len(c.sent) > 0
+				c.mu.Unlock()
 				continue
 			}
 			if err != nil {
 				return
 			}
-			_ = u.conn.SetReadDeadline(time.Now().Add(peerTimeout))
+			_ = c.conn.SetReadDeadline(time.Now().Add(peerTimeout))
 		}
 		f, err := readFrame(r)
 		if err != nil {
 			return
 		}
-		owed = false
-		u.mu.Lock()
-		req := u.sent[f.id]
-		delete(u.sent, f.id)
-		u.mu.Unlock()
+		awaiting = false
+		c.mu.Lock()
+		req := c.sent[f.id]
+		delete(c.sent, f.id)
+		c.mu.Unlock()
 		if req != nil {
 			req.answer(f.reply())
 		}
@@ -201,15 +201,15 @@ func (a answered) frame() frame {
 	return frame{a.id, frameResult, a.result.Bytes()}
 }
 
-func (c *Cluster) serveForwards() {
+func (r *replica) serveForwards() {
 	for {
-		conn, err := c.network.inboxes[protoForward].Accept()
+		conn, err := r.network.inboxes[protoForward].Accept()
 		if err != nil {
 			return
 		}
 		// A request is never passed on a second time, so none can circle.
-		if r := c.route.Load(); r.local {
-			c.workers.Go(func() { r.serveFollower(conn) })
+		if route := r.route.Load(); route.local {
+			r.workers.Go(func() { route.serveFollower(conn) })
 		} else {
 			conn.Close()
 		}
@@ -228,7 +228,7 @@ func (r *route) serveFollower(conn net.Conn) {
 	defer cancel()
 	writing.Go(func() {
 		defer cancel()
-		pump(ctx, conn, answers, func(w *bufio.Writer, a answered) {
+		writeQueued(ctx, conn, answers, func(w *bufio.Writer, a answered) {
 			a.frame().write(w)
 			<-slots
 		})

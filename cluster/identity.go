@@ -51,10 +51,10 @@ func (id identity) save(stable raft.StableStore) error {
 	return stable.Set([]byte(identityKey), data)
 }
 
-// supersedes reports whether id's cluster was recovered from other's.
-func (id identity) supersedes(other identity) bool {
-	n := len(other.Lineage)
-	return n > 0 && len(id.Lineage) > n && slices.Equal(id.Lineage[:n], other.Lineage)
+// supersedes reports whether the cluster of one lineage was recovered from the other's.
+func supersedes(lineage, other []string) bool {
+	n := len(other)
+	return n > 0 && len(lineage) > n && slices.Equal(lineage[:n], other)
 }
 
 // server is one entry of the membership.

@@ -23,7 +23,7 @@ type quietHandler struct {
 	seen *sync.Map // message → when it was last logged; messages are constants
 }
 
-func quieted(log *slog.Logger) *slog.Logger {
+func withoutRepeats(log *slog.Logger) *slog.Logger {
 	return slog.New(quietHandler{log.Handler(), new(sync.Map)})
 }
 
@@ -38,7 +38,7 @@ func (h quietHandler) Handle(ctx context.Context, record slog.Record) error {
 // raftLogger sends raft's log to slog.
 func raftLogger(log *slog.Logger) hclog.Logger {
 	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Output: io.Discard, Level: hclog.Off})
-	logger.RegisterSink(raftSink{log: log, quiet: quieted(log)})
+	logger.RegisterSink(raftSink{log: log, quiet: withoutRepeats(log)})
 	return logger
 }
 

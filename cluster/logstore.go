@@ -8,8 +8,8 @@ import (
 // logStore is raft's log and votes, with every write watched.
 type logStore struct {
 	*raftboltdb.BoltStore
-	disk  *disk
-	spare func() uint64 // the last entry that may be cut from the head
+	disk     *disk
+	cutLimit func() uint64 // the last entry that may be cut from the head
 }
 
 func (s *logStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
@@ -26,7 +26,7 @@ func (s *logStore) DeleteRange(from, to uint64) error {
 		return err
 	}
 	if to < last {
-		to = min(to, s.spare())
+		to = min(to, s.cutLimit())
 	}
 	if to < from {
 		return nil

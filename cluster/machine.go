@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
@@ -16,7 +18,7 @@ import (
 // An entry is a list of commands (an empty one only moves the store's index), a
 // membership, or a restore, which names a staged file in its extensions.
 type machine struct {
-	cluster  *Cluster
+	replica  *replica
 	store    *store.Store
 	logs     raft.LogStore
 	progress atomic.Pointer[progress]
@@ -34,8 +36,8 @@ type outcome struct {
 	err     error
 }
 
-func newMachine(c *Cluster) *machine {
-	m := &machine{cluster: c, store: c.files.store}
+func newMachine(r *replica) *machine {
+	m := &machine{replica: r, store: r.files.store}
 	m.publish()
 	return m
 }
@@ -60,7 +62,7 @@ func (m *machine) waitFor(ctx context.Context, index uint64) error {
 		case <-now.passed:
 		case <-ctx.Done():
 			return fmt.Errorf("%w: this node is still catching up: %w", ErrUnavailable, ctx.Err())
-		case <-m.cluster.ctx.Done():
+		case <-m.replica.ctx.Done():
 			return fmt.Errorf("%w: %w", ErrUnavailable, errStopped)
 		}
 	}
@@ -72,7 +74,7 @@ func (m *machine) ApplyBatch(entries []*raft.Log) []any {
 	outcomes := make([]any, 0, len(entries))
 	for len(entries) > 0 && m.broken == nil {
 		if isRestore(entries[0]) {
-			if m.broken = m.cluster.applyRestore(entries[0]); m.broken == nil {
+			if m.broken = m.applyRestore(entries[0]); m.broken == nil {
 				outcomes, entries = append(outcomes, outcome{}), entries[1:]
 			}
 			continue
@@ -84,7 +86,7 @@ func (m *machine) ApplyBatch(entries []*raft.Log) []any {
 			}
 			batch = append(batch, storeEntry(entry))
 		}
-		m.broken = m.cluster.disk.write(storeFile, func() error {
+		m.broken = m.replica.disk.write(storeFile, func() error {
 			results, err := m.store.Apply(batch)
 			if err != nil {
 				return err
@@ -101,6 +103,33 @@ func (m *machine) ApplyBatch(entries []*raft.Log) []any {
 	}
 	m.publish()
 	return outcomes
+}
+
+// applyRestore falls back on a peer's store for a node that joined after the
+// restore and meets its entry in the log. The entries that the copy already holds
+// are then passed over.
+func (m *machine) applyRestore(entry *raft.Log) error {
+	r := m.replica
+	if err := switchToStaged(m.store, r.dir, entry); !errors.Is(err, fs.ErrNotExist) {
+		return r.disk.check(storeFile, err)
+	}
+	<-r.started
+	path := stagedPath(r.dir, randomID())
+	for {
+		for _, s := range r.servers() {
+			if s.ID == r.self.ID {
+				continue
+			}
+			err := r.staging.fetchCopy(s, entry.Index, path)
+			if err == nil {
+				return m.install(path)
+			}
+			r.quiet.Warn("waiting for a copy of the restored store", "peer", s.Name, "error", err)
+		}
+		if !sleep(r.ctx, recheckInterval) {
+			return errStopped
+		}
+	}
 }
 
 func storeEntry(entry *raft.Log) store.Entry {
@@ -146,10 +175,10 @@ func (m *machine) install(path string) error {
 		err = m.store.ReplaceWith(next)
 	}
 	if err != nil {
-		return m.cluster.disk.check(storeFile, err)
+		return m.replica.disk.check(storeFile, err)
 	}
 	m.publish()
-	m.cluster.metrics.installs.Inc()
-	m.cluster.log.Info("received the whole store from a peer", "index", m.applied())
+	m.replica.metrics.installs.Inc()
+	m.replica.log.Info("received the whole store from a peer", "index", m.applied())
 	return nil
 }

@@ -55,7 +55,7 @@ func (m *metrics) register(registerer prometheus.Registerer, c *Cluster) {
 	gauge("dibs_raft_applied_index", "The newest entry in this node's store.", func() float64 { return float64(c.machine.applied()) })
 	gauge("dibs_raft_members", "Members of the cluster.", func() float64 { return float64(len(c.servers())) })
 	gauge("dibs_raft_members_unreachable", "Members that do not answer the leader; 0 on other nodes.", func() float64 {
-		return float64(len(c.awayMembers()))
+		return float64(len(c.unreachableMembers()))
 	})
 	gauge("dibs_disk_free_bytes", "Free space under the data folder.", func() float64 {
 		free, _ := freeBytes(c.disk.dir) // A disk that cannot be measured should raise the same alarm.

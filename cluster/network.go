@@ -51,9 +51,9 @@ type network struct {
 
 	credentials atomic.Pointer[credentials]
 	peers       atomic.Pointer[[]Peer]
-	// mistaken is set once a peer has asked here for another id: a cluster exists
+	// askedForOtherID is set once a peer has asked here for another id: a cluster exists
 	// which remembers an earlier node at this address.
-	mistaken atomic.Bool
+	askedForOtherID atomic.Bool
 
 	ctx context.Context // ends when the network is cut, which closes every connection
 	cut context.CancelFunc
@@ -119,7 +119,7 @@ func (n *network) admit(raw net.Conn) {
 	verdict := verdictWelcome
 	forAnyone := state.ServerName == anyNode+peerDomain && state.NegotiatedProtocol == protoCall
 	if state.ServerName != n.id+peerDomain && !forAnyone {
-		n.mistaken.Store(true)
+		n.askedForOtherID.Store(true)
 		verdict = verdictOtherNode
 	}
 	if _, err := conn.Write([]byte{verdict}); err != nil || verdict != verdictWelcome || !known || !box.deliver(securedConn{conn, raw}) {

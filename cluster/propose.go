@@ -26,24 +26,24 @@ const (
 
 // proposer turns a leader's queue into log entries, for one term.
 type proposer struct {
-	cluster  *Cluster
+	replica  *replica
 	route    *route
 	transfer transferWatch
 }
 
-func (c *Cluster) propose(r *route) {
-	p := &proposer{cluster: c, route: r}
+func (r *replica) propose(route *route) {
+	p := &proposer{replica: r, route: route}
 	var inFlight sync.WaitGroup
 	defer inFlight.Wait()
 	slots := make(chan struct{}, entriesInFlight)
 	for {
 		select {
 		case slots <- struct{}{}:
-		case <-r.ctx.Done():
+		case <-route.ctx.Done():
 			return
 		}
 		commands, barriers := p.gather()
-		if r.ctx.Err() != nil {
+		if route.ctx.Err() != nil {
 			return
 		}
 		inFlight.Go(func() {
@@ -80,8 +80,8 @@ func (p *proposer) gather() (commands, barriers []*request) {
 // commit writes one entry. Any entry serves as the barrier for those who waited with it.
 func (p *proposer) commit(commands, barriers []*request) {
 	results, err := p.write(commands)
-	if p.transfer.stuck(err, time.Now(), p.cluster.raft.ReloadableConfig().ElectionTimeout) {
-		p.cluster.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
+	if p.transfer.stuck(err, time.Now(), p.replica.raft.ReloadableConfig().ElectionTimeout) {
+		p.replica.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
 	}
 	for i, req := range commands {
 		if err != nil {
@@ -91,26 +91,26 @@ func (p *proposer) commit(commands, barriers []*request) {
 		}
 	}
 	for _, req := range barriers {
-		index := p.cluster.machine.applied()
-		p.cluster.transport.notice.hasten(index)
+		index := p.replica.machine.applied()
+		p.replica.transport.commits.release(index)
 		req.answer(reply{index: index, err: err})
 	}
 }
 
 func (p *proposer) write(commands []*request) ([]store.Result, error) {
-	c := p.cluster
-	if len(commands) == 0 && c.raft.LastIndex() < c.machine.applied()+maxBarriers {
-		if err := await(p.route.ctx, c.raft.Barrier(peerTimeout)); err != nil {
+	r := p.replica
+	if len(commands) == 0 && r.raft.LastIndex() < r.machine.applied()+maxBarriers {
+		if err := await(p.route.ctx, r.raft.Barrier(peerTimeout)); err != nil {
 			return nil, err
 		}
-		return nil, c.ctx.Err() // A barrier also passes a store that has stopped applying.
+		return nil, r.ctx.Err() // A barrier also passes a store that has stopped applying.
 	}
 	list := make([][]byte, len(commands))
 	for i, req := range commands {
 		list[i] = req.command
 	}
-	c.metrics.entryCommands.Observe(float64(len(commands)))
-	future := c.raft.Apply(store.EncodeEntry(time.Now(), list), peerTimeout)
+	r.metrics.entryCommands.Observe(float64(len(commands)))
+	future := r.raft.Apply(store.EncodeEntry(time.Now(), list), peerTimeout)
 	if err := await(p.route.ctx, future); err != nil {
 		return nil, err
 	}

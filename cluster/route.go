@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	callRestore = "cluster.restore"
+
 	// maxWaiting bounds the requests queued on a route or on a follower's connection.
 	maxWaiting = 4096
 	// retryInterval paces a request that failed while the leader stayed the same.
@@ -48,13 +50,13 @@ type reply struct {
 	err    error
 }
 
-func (c *Cluster) newRoute(leader server, term uint64) *route {
-	r := &route{leader: leader, term: term, local: leader.ID == c.self.ID, caughtUp: make(chan struct{})}
+func (r *replica) newRoute(leader server, term uint64) *route {
+	next := &route{leader: leader, term: term, local: leader.ID == r.self.ID, caughtUp: make(chan struct{})}
 	if leader.ID != "" {
-		r.queue = make(chan *request, maxWaiting)
+		next.queue = make(chan *request, maxWaiting)
 	}
-	r.ctx, r.end = context.WithCancel(c.ctx)
-	return r
+	next.ctx, next.end = context.WithCancel(r.ctx)
+	return next
 }
 
 func (r *route) isCaughtUp() bool {
@@ -67,9 +69,9 @@ func (r *route) isCaughtUp() bool {
 }
 
 // followLeader keeps the route in step with raft.
-func (c *Cluster) followLeader() {
+func (r *replica) followLeader() {
 	changes := make(chan raft.Observation, 1)
-	c.raft.RegisterObserver(raft.NewObserver(changes, false, func(o *raft.Observation) bool {
+	r.raft.RegisterObserver(raft.NewObserver(changes, false, func(o *raft.Observation) bool {
 		_, ok := o.Data.(raft.LeaderObservation)
 		return ok
 	}))
@@ -78,39 +80,39 @@ func (c *Cluster) followLeader() {
 	defer recheck.Stop()
 	for {
 		var term uint64
-		address, _ := c.raft.LeaderWithID()
+		address, _ := r.raft.LeaderWithID()
 		if address != "" {
-			term = c.raft.CurrentTerm()
+			term = r.raft.CurrentTerm()
 		}
-		if old, leader := c.route.Load(), serverAt(address); leader != old.leader || term != old.term {
-			c.switchRoute(old, c.newRoute(leader, term))
+		if old, leader := r.route.Load(), serverAt(address); leader != old.leader || term != old.term {
+			r.switchRoute(old, r.newRoute(leader, term))
 		}
 		select {
 		case <-changes:
 		case <-recheck.C:
-		case <-c.ctx.Done():
+		case <-r.ctx.Done():
 			return
 		}
 	}
 }
 
-func (c *Cluster) switchRoute(old, r *route) {
-	c.route.Store(r)
+func (r *replica) switchRoute(old, route *route) {
+	r.route.Store(route)
 	old.end()
 	switch {
-	case r.leader.ID == "":
-		c.log.Info("no leader; waiting for an election", "previous", old.leader.Name)
+	case route.leader.ID == "":
+		r.log.Info("no leader; waiting for an election", "previous", old.leader.Name)
 		return
-	case r.local:
-		c.workers.Go(func() { c.propose(r) })
+	case route.local:
+		r.workers.Go(func() { r.propose(route) })
 	default:
-		c.workers.Go(func() { c.forward(r) })
+		r.workers.Go(func() { r.forward(route) })
 	}
-	c.log.Info("leader elected", "leader", r.leader.Name, "term", r.term)
-	c.metrics.elections.Inc()
-	c.workers.Go(func() {
-		if c.Sync(r.ctx) == nil {
-			close(r.caughtUp)
+	r.log.Info("leader elected", "leader", route.leader.Name, "term", route.term)
+	r.metrics.elections.Inc()
+	r.workers.Go(func() {
+		if r.Sync(route.ctx) == nil {
+			close(route.caughtUp)
 		}
 	})
 }
@@ -118,12 +120,12 @@ func (c *Cluster) switchRoute(old, r *route) {
 // Commit has the leader write a command, and returns its result. It waits through
 // an election and sends the command again, which every command allows, until ctx
 // ends. After ErrUnavailable the command may or may not have been written.
-func (c *Cluster) Commit(ctx context.Context, command []byte) (store.Result, error) {
+func (r *replica) Commit(ctx context.Context, command []byte) (store.Result, error) {
 	var answer reply
 	if len(command) == 0 || len(command) > store.MaxCommand {
 		answer.err = refuse("a command must be 1 to %d bytes long, not %d", store.MaxCommand, len(command))
 	} else {
-		answer = c.submit(ctx, command)
+		answer = r.submit(ctx, command)
 	}
 	return answer.result, answer.err
 }
@@ -131,30 +133,30 @@ func (c *Cluster) Commit(ctx context.Context, command []byte) (store.Result, err
 // Sync returns once this node's store holds everything that was committed before
 // the call, so that a read after it is linearizable. It goes through the log:
 // raft's cheaper VerifyLeader can be satisfied by non-voters and by late replies.
-func (c *Cluster) Sync(ctx context.Context) error {
-	answer := c.submit(ctx, nil)
+func (r *replica) Sync(ctx context.Context) error {
+	answer := r.submit(ctx, nil)
 	if answer.err != nil {
 		return answer.err
 	}
-	return c.machine.waitFor(ctx, answer.index)
+	return r.machine.waitFor(ctx, answer.index)
 }
 
-func (c *Cluster) submit(ctx context.Context, command []byte) reply {
+func (r *replica) submit(ctx context.Context, command []byte) reply {
 	for {
-		r := c.route.Load()
-		answer := r.try(ctx, command)
+		route := r.route.Load()
+		answer := route.try(ctx, command)
 		if answer.err == nil || isRefusal(answer.err) {
 			return answer
 		}
 		select {
-		case <-r.ctx.Done():
+		case <-route.ctx.Done():
 		case <-ctx.Done():
 		case <-time.After(retryInterval):
 		}
-		if cause := errors.Join(c.Err(), ctx.Err()); cause != nil {
+		if cause := errors.Join(r.Err(), ctx.Err()); cause != nil {
 			return reply{err: fmt.Errorf("%w: %w", ErrUnavailable, cause)}
 		}
-		if c.ctx.Err() != nil {
+		if r.ctx.Err() != nil {
 			return reply{err: fmt.Errorf("%w: %w", ErrUnavailable, errStopped)}
 		}
 	}
@@ -196,15 +198,15 @@ func (r *route) enqueue(req *request) error {
 // WhileLeader runs lead once for each term that this node leads, when its store
 // has everything from earlier terms. The context given to lead ends with the term.
 // WhileLeader returns when ctx ends or the node stops, and lead has returned.
-func (c *Cluster) WhileLeader(ctx context.Context, lead func(term context.Context)) {
-	for ctx.Err() == nil && c.ctx.Err() == nil {
-		r := c.route.Load()
+func (r *replica) WhileLeader(ctx context.Context, lead func(term context.Context)) {
+	for ctx.Err() == nil && r.ctx.Err() == nil {
+		route := r.route.Load()
 		term, cancel := context.WithCancel(ctx)
-		release := context.AfterFunc(r.ctx, cancel)
-		if r.local {
+		release := context.AfterFunc(route.ctx, cancel)
+		if route.local {
 			select {
-			case <-r.caughtUp:
-				if term.Err() == nil && r.ctx.Err() == nil {
+			case <-route.caughtUp:
+				if term.Err() == nil && route.ctx.Err() == nil {
 					lead(term)
 				}
 			case <-term.Done():
@@ -217,16 +219,64 @@ func (c *Cluster) WhileLeader(ctx context.Context, lead func(term context.Contex
 }
 
 // Leader is the name of the node that this one takes for the leader, or empty.
-func (c *Cluster) Leader() string {
-	if r := c.route.Load(); r.ctx.Err() == nil {
-		return r.leader.Name
+func (r *replica) Leader() string {
+	if route := r.route.Load(); route.ctx.Err() == nil {
+		return route.leader.Name
 	}
 	return ""
 }
 
 // IsLeader reports whether this node takes itself for the leader. It may have been
 // replaced without knowing, so nothing may be decided on that alone.
-func (c *Cluster) IsLeader() bool {
-	r := c.route.Load()
-	return r.local && r.ctx.Err() == nil
+func (r *replica) IsLeader() bool {
+	route := r.route.Load()
+	return route.local && route.ctx.Err() == nil
+}
+
+// caughtUp reports whether this node has a leader, and all that was committed before it led.
+func (r *replica) caughtUp() bool { return r.route.Load().isCaughtUp() }
+
+// askLeader makes a call on the leader, waiting out an election. It tries again
+// only where the call is known to have done nothing.
+func askLeader[Response, Request any](ctx context.Context, r *replica, name string, request Request) (Response, error) {
+	patience, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for {
+		if leader := r.route.Load().leader; leader.ID != "" {
+			response, err := ask[Response](ctx, r.calls, leader, name, request)
+			if err == nil || isRefusal(err) {
+				return response, err
+			}
+			if !errors.Is(err, errNotLeader) && !errors.Is(err, errNoConnection) {
+				return response, fmt.Errorf("%w, so the change may or may not have been made: %w", ErrUnavailable, err)
+			}
+		}
+		if !sleep(patience, 50*time.Millisecond) {
+			var none Response
+			return none, ErrUnavailable
+		}
+	}
+}
+
+// commitRestore switches every node to the store that is staged under id, and returns
+// once this one has.
+func (r *replica) commitRestore(ctx context.Context, id string) error {
+	index, err := askLeader[uint64](ctx, r, callRestore, id)
+	if err != nil {
+		return err
+	}
+	return r.machine.waitFor(ctx, index)
+}
+
+// answerRestore returns the index of the entry. Unlike a command it must never be
+// proposed twice: the second time, nobody would have the file.
+func (r *replica) answerRestore(ctx context.Context, id string) (index uint64, err error) {
+	if !r.IsLeader() {
+		return 0, errNotLeader
+	}
+	future := r.raft.ApplyLog(raft.Log{Extensions: []byte(id)}, peerTimeout)
+	if err := await(ctx, future); err != nil {
+		return 0, err
+	}
+	return future.Index(), future.Response().(outcome).err
 }

@@ -9,49 +9,16 @@ import (
 	"dibs/store"
 )
 
-const (
-	callHello = "cluster.hello"
-
-	// helloTimeout is how long a node may take to say hello and count as reachable.
-	helloTimeout = time.Second
-)
-
-// hello is what a node says of itself. Nothing in it waits for raft or for a write.
-type hello struct {
-	identity
-	Address string   `json:"address"`
-	Listed  []string `json:"listed"`
-	Members servers  `json:"members"`
-
-	Empty    bool   `json:"empty"`
-	Leading  bool   `json:"leading"`
-	CaughtUp bool   `json:"caught_up"`
-	Stopping bool   `json:"stopping"`
-	Problem  string `json:"problem"`
-	Applied  uint64 `json:"applied"`
-
-	Version            string        `json:"version"`
-	Format             int           `json:"format"`
-	Time               time.Time     `json:"time"`
-	SyncLatency        time.Duration `json:"sync_latency"`
-	FreeBytes          int64         `json:"free_bytes"`
-	CertificateExpires time.Time     `json:"certificate_expires"`
-
-	skew time.Duration // worked out by whoever asked
-}
-
-func (h hello) server() server { return server{Name: h.Name, ID: h.ID, Address: h.Address} }
-
 func (c *Cluster) answerHello(context.Context, none) (hello, error) {
 	free, err := freeBytes(c.disk.dir)
 	h := hello{
 		identity:           *c.identity.Load(),
 		Address:            c.self.Address,
-		Listed:             c.listed(),
+		Listed:             c.joiner.listedNames(),
 		Empty:              c.empty(),
 		Members:            c.servers(),
 		Leading:            c.IsLeader(),
-		CaughtUp:           c.route.Load().isCaughtUp(),
+		CaughtUp:           c.caughtUp(),
 		Stopping:           c.closing.Load(),
 		Applied:            c.machine.applied(),
 		Version:            c.version,
@@ -67,37 +34,25 @@ func (c *Cluster) answerHello(context.Context, none) (hello, error) {
 	return h, nil
 }
 
-func (c *Cluster) greet(ctx context.Context, list servers) []Answer[hello] {
-	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
-	defer cancel()
-	return eachAtOnce(list, func(s server) (hello, error) {
-		asked := time.Now()
-		h, err := ask[hello](ctx, c, s, callHello, none{})
-		// Only what lies outside the call's own span is certainly skew.
-		h.skew = max(time.Until(h.Time), 0) + min(h.Time.Sub(asked), 0)
-		return h, err
-	})
-}
-
 // Ready returns nil if this node is a voting member, in touch with a leader and
 // caught up; otherwise it says which it is not.
 func (c *Cluster) Ready() error {
 	if err := c.Err(); err != nil {
 		return err
 	}
-	r, outside := c.route.Load(), c.outside.Load()
+	r, problem := c.route.Load(), c.joiner.problem.Load()
 	me, member := c.servers().withID(c.self.ID)
 	switch {
 	case c.closing.Load():
 		return errStopped
 	case c.disk.stalled():
 		return errDiskStalled
-	case outside != nil && !r.isCaughtUp():
-		return errors.New(*outside)
+	case problem != nil && !r.isCaughtUp():
+		return *problem
 	case !member && (c.empty() || r.leader.ID != ""):
 		return errors.New("this node is not a member yet")
 	case !member:
-		return errors.New(removed)
+		return errRemoved
 	case r.leader.ID == "":
 		return errors.New("this node is not in touch with a leader")
 	case r.blocked.Load():
@@ -151,7 +106,7 @@ type Member struct {
 // Status asks every member how it is, and takes at most a second. It needs no leader.
 func (c *Cluster) Status(ctx context.Context) Status {
 	list := c.serversAndSelf()
-	answers := c.greet(ctx, list)
+	answers := c.calls.greet(ctx, list)
 	status := Status{Node: c.self.Name, Leader: c.Leader(), Term: c.raft.CurrentTerm()}
 	format, err := c.format()
 	status.Format, status.Healthy = format, err == nil && status.Leader != ""

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// resendInterval is how often entries are offered to a follower that is away.
+	// resendInterval is how often entries are offered to a follower that is unreachable.
 	resendInterval = 100 * time.Millisecond
 	// pooled is how many idle connections are kept to each peer.
 	pooled = 3
@@ -32,13 +32,13 @@ var errDiskStalled = errors.New("a write to this node's disk has stalled")
 // It embeds the concrete type, since embedding the interface would lose pre-vote.
 type transport struct {
 	*raft.NetworkTransport
-	cluster *Cluster
+	replica *replica
 	calls   chan raft.RPC
-	notice  commitNotice
+	commits commitPacer
 
-	mu    sync.Mutex
-	away  map[raft.ServerID]bool // followers whose last heartbeat failed
-	holds map[raft.ServerID]hold
+	mu          sync.Mutex
+	unreachable map[raft.ServerID]bool // followers whose last heartbeat failed
+	holds       map[raft.ServerID]hold
 }
 
 // hold keeps the log for one follower. Without it, a busy leader with a large
@@ -48,13 +48,13 @@ type hold struct {
 	until time.Time
 }
 
-func newTransport(c *Cluster, log hclog.Logger) *transport {
-	streams := &raftStreams{inbox: c.network.inboxes[protoRaft], network: c.network}
+func newTransport(r *replica, log hclog.Logger) *transport {
+	streams := &raftStreams{inbox: r.network.inboxes[protoRaft], network: r.network}
 	t := &transport{
-		cluster: c,
-		calls:   make(chan raft.RPC),
-		away:    map[raft.ServerID]bool{},
-		holds:   map[raft.ServerID]hold{},
+		replica:     r,
+		calls:       make(chan raft.RPC),
+		unreachable: map[raft.ServerID]bool{},
+		holds:       map[raft.ServerID]hold{},
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 			Stream:  streams,
 			Logger:  log,
@@ -73,16 +73,16 @@ func newTransport(c *Cluster, log hclog.Logger) *transport {
 func (t *transport) Consumer() <-chan raft.RPC { return t.calls }
 
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
-	return pastDeadConnections(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
+	return retryPastDeadConns(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
 }
 
 func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
-	return pastDeadConnections(func() error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
+	return retryPastDeadConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
 }
 
-// pastDeadConnections repeats a call that failed at once. Each idle connection to a
+// retryPastDeadConns repeats a call that failed at once. Each idle connection to a
 // peer that has since restarted would otherwise cost an election.
-func pastDeadConnections(call func() error) (err error) {
+func retryPastDeadConns(call func() error) (err error) {
 	for range pooled + 1 {
 		began := time.Now()
 		if err = call(); err == nil || time.Since(began) > resendInterval {
@@ -103,22 +103,22 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		t.noteHeartbeat(id, to, err)
 		return err
 	}
-	req.LeaderCommitIndex = t.notice.tell(req.LeaderCommitIndex, time.Now())
-	trim(req)
+	req.LeaderCommitIndex = t.commits.pace(req.LeaderCommitIndex, time.Now())
+	trimAppend(req)
 	// Raft backs off for up to 10 s after failed appends, and a follower's return
 	// does not cut that short. Resending here keeps raft from counting failures.
 	for {
 		err := t.send(id, to, req, resp)
-		if err == nil || !t.stillReplicating(to, req.Term) || !sleep(t.cluster.network.ctx, resendInterval) {
+		if err == nil || !t.stillReplicating(to, req.Term) || !sleep(t.replica.network.ctx, resendInterval) {
 			return err
 		}
 	}
 }
 
-// trim bounds an append in bytes, where raft bounds it only by count, and raft
+// trimAppend bounds an append in bytes, where raft bounds it only by count, and raft
 // then goes on from the last entry that was sent. The commit index is held to that
 // entry too: a follower would extend it over a stale tail of its own log.
-func trim(req *raft.AppendEntriesRequest) {
+func trimAppend(req *raft.AppendEntriesRequest) {
 	size := 0
 	for i, entry := range req.Entries {
 		if size += len(entry.Data); size > appendBytes && i > 0 {
@@ -132,18 +132,18 @@ func trim(req *raft.AppendEntriesRequest) {
 // send falls silent while the disk is stalled. Heartbeats never touch the disk,
 // so a leader that cannot write would otherwise lead for ever (hashicorp/raft#503).
 func (t *transport) send(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
-	if t.cluster.disk.stalled() {
+	if t.replica.disk.stalled() {
 		return errDiskStalled
 	}
 	return t.NetworkTransport.AppendEntries(id, to, req, resp)
 }
 
 func (t *transport) stillReplicating(to raft.ServerAddress, term uint64) bool {
-	c := t.cluster
-	<-c.started
+	r := t.replica
+	<-r.started
 	target := serverAt(to)
-	member, ok := c.servers().withID(target.ID)
-	return ok && member.Address == target.Address && c.raft.State() == raft.Leader && c.raft.CurrentTerm() == term
+	member, ok := r.servers().withID(target.ID)
+	return ok && member.Address == target.Address && r.raft.State() == raft.Leader && r.raft.CurrentTerm() == term
 }
 
 // InstallSnapshot moves the store on by one empty entry after each install. A
@@ -151,14 +151,14 @@ func (t *transport) stillReplicating(to raft.ServerAddress, term uint64) bool {
 // refuses the next append, and would be sent the same snapshot for ever
 // (hashicorp/raft#697); a later snapshot overtakes that entry.
 func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
-	c := t.cluster
-	c.log.Info("sending the store to a follower that the log cannot bring up to date", "peer", serverAt(to).Name, "bytes", req.Size)
+	r := t.replica
+	r.log.Info("sending the store to a follower that the log cannot bring up to date", "peer", serverAt(to).Name, "bytes", req.Size)
 	t.hold(id, req.LastLogIndex, holdWhileSending)
 	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
 	t.hold(id, req.LastLogIndex, holdAfterSending)
 	if err == nil {
-		<-c.started
-		c.raft.Apply(store.EncodeEntry(time.Now(), nil), peerTimeout)
+		<-r.started
+		r.raft.Apply(store.EncodeEntry(time.Now(), nil), peerTimeout)
 	}
 	return err
 }
@@ -169,11 +169,11 @@ func (t *transport) hold(id raft.ServerID, index uint64, d time.Duration) {
 	t.holds[id] = hold{index: index, until: time.Now().Add(d)}
 }
 
-// spare is the last entry that neither the store nor a follower still needs.
-func (t *transport) spare() uint64 {
+// cutLimit is the last entry that may be cut from the log: neither the store nor a follower needs it.
+func (t *transport) cutLimit() uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	index := t.cluster.machine.applied()
+	index := t.replica.machine.applied()
 	for _, h := range t.holds {
 		if time.Now().Before(h.until) {
 			index = min(index, h.index-1) // The next append names the snapshot's own entry.
@@ -184,24 +184,24 @@ func (t *transport) spare() uint64 {
 
 // noteHeartbeat logs once when a follower goes and once when it returns.
 func (t *transport) noteHeartbeat(id raft.ServerID, to raft.ServerAddress, err error) {
-	if errors.Is(err, errDiskStalled) || t.cluster.network.ctx.Err() != nil {
+	if errors.Is(err, errDiskStalled) || t.replica.network.ctx.Err() != nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch peer := serverAt(to); {
-	case err != nil && !t.away[id]:
-		t.away[id] = true
-		t.cluster.log.Warn("lost touch with a member", "peer", peer.Name, "address", peer.Address, "error", err)
-	case err == nil && t.away[id]:
-		delete(t.away, id)
-		t.cluster.log.Info("in touch with a member again", "peer", peer.Name)
+	case err != nil && !t.unreachable[id]:
+		t.unreachable[id] = true
+		t.replica.log.Warn("lost touch with a member", "peer", peer.Name, "address", peer.Address, "error", err)
+	case err == nil && t.unreachable[id]:
+		delete(t.unreachable, id)
+		t.replica.log.Info("in touch with a member again", "peer", peer.Name)
 	}
 }
 
-// isAway is meaningful only on the leader.
-func (t *transport) isAway(s server) bool {
+// isUnreachable is meaningful only on the leader.
+func (t *transport) isUnreachable(s server) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.away[s.raftID()]
+	return t.unreachable[s.raftID()]
 }

@@ -32,11 +32,11 @@ func (s *Server) operatorRoutes() {
 		})
 	handle(s, on("PUT /v1/members/{member}", "add-member", owners(), "Add a running node"),
 		func(ctx context.Context, in *addressPath) (*body[view.Members], error) {
-			return s.changeMembers(ctx, "added a member", s.cluster.AddMember, in.Address)
+			return s.changeMembers(ctx, "added a member", s.cluster.Membership.Add, in.Address)
 		})
 	handle(s, on("DELETE /v1/members/{member}", "remove-member", owners(), "Remove a node"),
 		func(ctx context.Context, in *memberPath) (*body[view.Members], error) {
-			left, err := s.changeMembers(ctx, "removed a member", s.cluster.RemoveMember, in.Name)
+			left, err := s.changeMembers(ctx, "removed a member", s.cluster.Membership.Remove, in.Name)
 			if err == nil { // A node always lists itself, even once it has been removed.
 				left.Body.Members = slices.DeleteFunc(left.Body.Members, func(m view.Member) bool { return m.Name == in.Name })
 			}
@@ -44,7 +44,7 @@ func (s *Server) operatorRoutes() {
 		})
 	handle(s, on("PUT /v1/leader", "transfer-leadership", owners(), "Make another node the leader"),
 		func(ctx context.Context, in *body[*view.Leader]) (*body[view.Members], error) {
-			return s.changeMembers(ctx, "moved the lead", s.cluster.TransferLeadership, orZero(in.Body).Name)
+			return s.changeMembers(ctx, "moved the lead", s.cluster.Membership.TransferLeadership, orZero(in.Body).Name)
 		})
 	handle(s, on("PUT /v1/format", "raise-format", owners(), "Move to this release's stored format, if every node supports it"), s.raiseFormat)
 
@@ -87,7 +87,7 @@ func (s *Server) changeMembers(ctx context.Context, did string, change func(cont
 func (s *Server) raiseFormat(ctx context.Context, _ *struct{}) (*body[view.Format], error) {
 	ctx, cancel := context.WithTimeout(ctx, memberTimeout)
 	defer cancel()
-	format, err := s.cluster.RaiseFormat(ctx)
+	format, err := s.cluster.Membership.RaiseFormat(ctx)
 	return answer(view.Format{Format: format}, err)
 }
 
@@ -105,7 +105,7 @@ func (s *Server) getHashes(ctx context.Context, _ *struct{}) (*body[view.Hashes]
 func (s *Server) takeBackup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
 	return &huma.StreamResponse{Body: func(hctx huma.Context) {
 		out := &download{ctx: hctx}
-		_, err := s.cluster.Backup(ctx, out)
+		_, err := s.cluster.Backups.Take(ctx, out)
 		switch {
 		case err == nil:
 			s.log.Info("an operator took a backup", "client", callerOf(ctx).name)
@@ -162,7 +162,7 @@ func (u upload) Read(p []byte) (int, error) {
 
 func (s *Server) restore(ctx context.Context, in *restoreInput) (*body[view.Restored], error) {
 	c := callerOf(ctx)
-	restored, err := s.cluster.Restore(ctx, in.file, cluster.RestoreOptions{
+	restored, err := s.cluster.Backups.Restore(ctx, in.file, cluster.RestoreOptions{
 		Force:  in.Force,
 		Rewind: store.Rewind{Now: time.Now(), KeepOpen: in.KeepOpen, Destinations: c.setup.Destinations},
 	})

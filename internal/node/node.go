@@ -161,7 +161,7 @@ func (n *Node) backup(ctx context.Context, w io.Writer) error {
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
-	info, err := n.cluster.Backup(ctx, w)
+	info, err := n.cluster.Backups.Take(ctx, w)
 	if err == nil && info.Unconfirmed {
 		n.log.Warn("no leader could be reached, so the scheduled backup may lack the newest data")
 	}
@@ -231,7 +231,7 @@ func (n *Node) Run(ctx context.Context) error {
 // finishes the requests in flight through the new leader.
 func (n *Node) drain() {
 	n.log.Info("stopping")
-	if err := n.cluster.HandOver(context.Background()); err != nil {
+	if err := n.cluster.Membership.HandOver(context.Background()); err != nil {
 		n.log.Warn("cannot hand over the lead", "error", err)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)

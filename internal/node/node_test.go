@@ -80,7 +80,7 @@ func TestNode_RollingRestartFailsNoPress(t *testing.T) {
 	defer pressers.Wait()
 	defer stop.Store(true)
 	for _, n := range nodes {
-		eventually(t, func() error { return n.cluster.TransferLeadership(t.Context(), n.place.Name) })
+		eventually(t, func() error { return n.cluster.Membership.TransferLeadership(t.Context(), n.place.Name) })
 		before := answered.Load()
 		n.stop()
 		if answered.Load() == before {

@@ -98,7 +98,7 @@ func TestJoin_GrowsFromOneToThreeToFive(t *testing.T) {
 	healthy(t, s.nodes...)
 
 	// The settings of n1 still name no peer.
-	check(t, n1.TransferLeadership(t.Context(), "a"))
+	check(t, n1.Membership.TransferLeadership(t.Context(), "a"))
 	n1.wipe()
 	n1.start()
 	healthy(t, s.nodes...)
@@ -144,8 +144,8 @@ func TestRemoveMember_StaysOutUntilAdded(t *testing.T) {
 	t.Parallel()
 	s := running(t, "n1", "n2", "n3")
 	leader, rest := roles(t, s.nodes...)
-	wantRefusal(t, rest[0].RemoveMember(t.Context(), "n9"), "the members are n1, n2, n3")
-	check(t, rest[0].RemoveMember(t.Context(), leader.name()))
+	wantRefusal(t, rest[0].Membership.Remove(t.Context(), "n9"), "the members are n1, n2, n3")
+	check(t, rest[0].Membership.Remove(t.Context(), leader.name()))
 	leader.awaitProblem("no longer a member")
 	rest[0].fill("T-", 3)
 	leader.kill()
@@ -159,7 +159,7 @@ func TestRemoveMember_StaysOutUntilAdded(t *testing.T) {
 	})
 	healthy(t, rest...)
 
-	check(t, rest[1].AddMember(t.Context(), leader.settings.Address))
+	check(t, rest[1].Membership.Add(t.Context(), leader.settings.Address))
 	healthy(t, s.nodes...)
 	leader.wantCards(3)
 }
@@ -170,11 +170,11 @@ func TestRemoveMember_KeepsAMajority(t *testing.T) {
 	leader, followers := roles(t, s.nodes...)
 	down, up := followers[0], followers[1]
 	down.kill()
-	wantRefusal(t, up.TransferLeadership(t.Context(), down.name()), "cannot lead")
-	wantRefusal(t, leader.RemoveMember(t.Context(), up.name()), "no majority")
-	check(t, up.RemoveMember(t.Context(), down.name()))
-	check(t, leader.RemoveMember(t.Context(), up.name()))
-	wantRefusal(t, leader.RemoveMember(t.Context(), leader.name()), "only voting member")
+	wantRefusal(t, up.Membership.TransferLeadership(t.Context(), down.name()), "cannot lead")
+	wantRefusal(t, leader.Membership.Remove(t.Context(), up.name()), "no majority")
+	check(t, up.Membership.Remove(t.Context(), down.name()))
+	check(t, leader.Membership.Remove(t.Context(), up.name()))
+	wantRefusal(t, leader.Membership.Remove(t.Context(), leader.name()), "only voting member")
 	leader.fill("T-", 1)
 	down.start().awaitProblem("no longer a member")
 }
@@ -184,11 +184,11 @@ func TestAddMember_RefusesStrangers(t *testing.T) {
 	s := running(t, "n1")
 	n1, founded := s.nodes[0], s.add("n2").start()
 	healthy(t, founded)
-	wantRefusal(t, n1.AddMember(t.Context(), founded.settings.Address), "data of another cluster")
-	wantRefusal(t, n1.AddMember(t.Context(), "n2"), "HOST:PORT")
+	wantRefusal(t, n1.Membership.Add(t.Context(), founded.settings.Address), "data of another cluster")
+	wantRefusal(t, n1.Membership.Add(t.Context(), "n2"), "HOST:PORT")
 
 	foreign := newSite(t).add("n3", n1).start()
-	wantRefusal(t, n1.AddMember(t.Context(), foreign.settings.Address), "valid certificate of this cluster")
+	wantRefusal(t, n1.Membership.Add(t.Context(), foreign.settings.Address), "valid certificate of this cluster")
 	foreign.awaitProblem("valid certificate of this cluster")
 
 	// This one trusts the cluster, but the cluster's authority did not sign for it.
