@@ -12,13 +12,6 @@ import (
 	"dibs/store"
 )
 
-// callData is the "data" of a backend call.
-type callData struct {
-	Card   view.Card `json:"card"`
-	Actor  string    `json:"actor"`
-	Reason string    `json:"reason,omitempty"`
-}
-
 // call tells a backend of one event. The body comes from what was frozen at the
 // commit, so it is the same at every attempt and on every node.
 func (w work) call() error {
@@ -27,7 +20,7 @@ func (w work) call() error {
 		return err
 	}
 	event := w.job.Frozen.Event
-	data := callData{Card: view.CardOf(c), Actor: event.Actor, Reason: event.Reason}
+	data := view.CallOf(c, event)
 	a, err := postSigned(w.ctx, w.target.endpoint, event.ID(), "card."+string(event.Type), event.At, data)
 	switch {
 	case err != nil:

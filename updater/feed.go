@@ -11,11 +11,6 @@ import (
 // eventsPerRequest keeps a request at a few hundred kilobytes.
 const eventsPerRequest = 1000
 
-// feedData is the "data" of a request to a feed.
-type feedData struct {
-	Events []view.Event `json:"events"`
-}
-
 // dispatchFeed opens a window at a feed's first new event, and queues a batch
 // when the window closes or a whole batch is waiting.
 func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Duration) {
@@ -34,22 +29,16 @@ func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Dur
 
 // feed sends one batch of events.
 func (w work) feed() error {
-	var data feedData
-	var latest card.Time
+	var data view.Feed
 	err := w.Store.View(func(tx *store.Tx) error {
-		for event := range tx.Events(w.job.Batch.After) {
-			if event.Seq > w.job.Batch.Through {
-				break
-			}
-			c, _ := tx.Card(event.Card)
-			data.Events, latest = append(data.Events, view.EventOf(event, c.Spec)), event.At
-		}
+		data = view.FeedOf(tx, *w.job.Batch)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	if len(data.Events) > 0 { // else retention took them while the job waited
+		latest := card.At(data.Events[len(data.Events)-1].Timestamp)
 		a, err := postSigned(w.ctx, w.target.endpoint, w.job.Batch.ID(), "feed.events", latest, data)
 		if err != nil {
 			return err

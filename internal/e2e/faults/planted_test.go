@@ -58,7 +58,7 @@ func plants() []plant {
 		name: "Idempotency-Key is forgotten", file: "store/receipts.go", before: "\tif o.Key == \"\" {",
 		bug: `o.Key = ""`, fault: "SIGTERM", caughtBy: oneEffect,
 	}, {
-		name: "a new webhook-id for a retry", file: "updater/call.go", before: "\tdata := callData{",
+		name: "a new webhook-id for a retry", file: "updater/call.go", before: "\tdata := view.CallOf(",
 		bug: `event.Seq += uint64(w.job.Attempts) << 32`, fault: "backend loses responses", caughtBy: backendTold,
 	}, {
 		name: "a failed call is dropped", file: "updater/call.go", before: "\tswitch {\n\tcase err != nil:",

@@ -1,0 +1,35 @@
+package view
+
+import (
+	"dibs/internal/card"
+	"dibs/store"
+)
+
+// Call is the "data" of a backend call.
+type Call struct {
+	Card   Card   `json:"card"`
+	Actor  string `json:"actor"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// CallOf returns the call for an event, given its card as it was then.
+func CallOf(c card.Card, event store.Event) Call {
+	return Call{Card: CardOf(c), Actor: event.Actor, Reason: event.Reason}
+}
+
+// Feed is the "data" of a request to a feed.
+type Feed struct {
+	Events []Event `json:"events"`
+}
+
+// FeedOf reads a batch's events, less those that retention has taken.
+func FeedOf(tx *store.Tx, batch store.Batch) (feed Feed) {
+	for event := range tx.Events(batch.After) {
+		if event.Seq > batch.Through {
+			break
+		}
+		c, _ := tx.Card(event.Card)
+		feed.Events = append(feed.Events, EventOf(event, c.Spec))
+	}
+	return feed
+}
