@@ -45,10 +45,18 @@ func (k Keyed) onceIfKeyed(ctx context.Context, parts ...any) (store.Once, error
 	if key == "" || len(key) > maxKey {
 		return store.Once{}, invalid("header.Idempotency-Key", "must be 1 to "+strconv.Itoa(maxKey)+" bytes; a UUID is a good key")
 	}
-	fingerprint := sha256.New()
-	err := encodeJSON(fingerprint, parts)
+	digest, err := fingerprint(parts...)
 	// Quoting keeps any bytes valid text, and one client's keys apart from another's.
-	return store.Once{Key: strconv.Quote(callerOf(ctx).name) + strconv.Quote(key), Fingerprint: fingerprint.Sum(nil), Lasts: keyLife}, err
+	return store.Once{Key: strconv.Quote(callerOf(ctx).name) + strconv.Quote(key), Fingerprint: digest, Lasts: keyLife}, err
+}
+
+// fingerprint must give a request the same digest in every release, or a repeat
+// that spans an upgrade would be taken for another request. So a field that is
+// added to any of the parts must be left out of their JSON while it is unused.
+func fingerprint(parts ...any) ([]byte, error) {
+	digest := sha256.New()
+	err := encodeJSON(digest, parts)
+	return digest.Sum(nil), err
 }
 
 // step is the Once of the nth command of a request that needs several. The
