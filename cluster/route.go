@@ -181,7 +181,7 @@ func (r *route) try(ctx context.Context, command []byte) reply {
 // one that does not would stop every node.
 func (r *route) enqueue(req *request) error {
 	if r.local && len(req.command) > 0 {
-		if err := store.Validate(req.command); err != nil {
+		if err := store.Validate(req.command, store.Format); err != nil {
 			return refuse("the leader cannot read the command: %v", err)
 		}
 	}

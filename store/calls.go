@@ -4,7 +4,7 @@ import "dibs/internal/card"
 
 func (tx *Tx) freeze(e *entry, event Event) *Frozen {
 	event.Actor = tx.realUser(e.spec, event.Actor)
-	return &Frozen{Status: tx.realStatus(e.spec, e.Status), Event: event}
+	return &Frozen{Status: tx.realStatus(e.spec, e.Status), Event: event, Format: tx.total().Format}
 }
 
 // call queues an event for the card's backend. The answer to an awaited call

@@ -9,11 +9,6 @@ import (
 	"dibs/internal/card"
 )
 
-// Format is the highest stored format that this release reads and writes. Any
-// change to what Apply writes raises it, and must stay behind a check of
-// Tx.Format until every member supports it.
-const Format = 1
-
 // Records are CBOR with sorted integer keys, so that equal values are equal
 // bytes on every node. An unknown field is an error: a node that skipped one
 // would diverge without a word.
@@ -37,12 +32,6 @@ func decode(data []byte, into any) error {
 		return fmt.Errorf("decode %T: %w", into, err)
 	}
 	return nil
-}
-
-// batch is the data of one log entry.
-type batch struct {
-	Now      card.Time `cbor:"1,keyasint"`
-	Commands [][]byte  `cbor:"2,keyasint"`
 }
 
 // key is a bucket key. Its parts sort as their values do.

@@ -3,65 +3,88 @@ package store
 import (
 	"errors"
 	"fmt"
+	"reflect"
 )
 
-// opcode names a command in the log. New releases replay old entries, so a
-// number and its command's meaning are fixed once released.
-type opcode uint8
-
-func (RaiseFormat) opcode() opcode { return 1 }
-func (Create) opcode() opcode      { return 2 }
-func (Press) opcode() opcode       { return 3 }
-func (Steer) opcode() opcode       { return 4 }
-func (Track) opcode() opcode       { return 5 }
-func (Tick) opcode() opcode        { return 6 }
-func (Sweep) opcode() opcode       { return 7 }
-func (Control) opcode() opcode     { return 8 }
-func (Defer) opcode() opcode       { return 9 }
-func (Finish) opcode() opcode      { return 10 }
-func (BeginSend) opcode() opcode   { return 11 }
-func (Sent) opcode() opcode        { return 12 }
-func (Merge) opcode() opcode       { return 13 }
-func (Redrawn) opcode() opcode     { return 14 }
-func (Drawn) opcode() opcode       { return 15 }
-func (Answered) opcode() opcode    { return 16 }
-func (Identify) opcode() opcode    { return 17 }
-func (CutFeed) opcode() opcode     { return 18 }
-
-// applier is a decoded command with its result type forgotten.
-type applier func(*Tx) any
-
-type decoder struct {
-	op     opcode
-	decode func(body []byte) (applier, error)
+// commands lists every command with its opcode, and the format that brought it.
+// New releases replay old entries, so an opcode is never given to another command.
+var commands = []commandType{
+	register[Press](3, 1), // first, since it is looked up the most
+	register[RaiseFormat](1, 1),
+	register[Create](2, 1),
+	register[Steer](4, 1),
+	register[Track](5, 1),
+	register[Tick](6, 1),
+	register[Sweep](7, 1),
+	register[Control](8, 1),
+	register[Defer](9, 1),
+	register[Finish](10, 1),
+	register[BeginSend](11, 1),
+	register[Sent](12, 1),
+	register[Merge](13, 1),
+	register[Redrawn](14, 1),
+	register[Drawn](15, 1),
+	register[Answered](16, 1),
+	register[Identify](17, 1),
+	register[CutFeed](18, 1),
 }
 
-var decoders = []decoder{
-	decoderOf[Press](), decoderOf[Create](), decoderOf[Steer](), decoderOf[Track](), decoderOf[Tick](),
-	decoderOf[Sweep](), decoderOf[Control](), decoderOf[Defer](), decoderOf[Finish](), decoderOf[BeginSend](),
-	decoderOf[Sent](), decoderOf[Merge](), decoderOf[Redrawn](), decoderOf[Drawn](), decoderOf[Answered](),
-	decoderOf[Identify](), decoderOf[CutFeed](), decoderOf[RaiseFormat](),
+// commandType is a kind of command with its result type forgotten.
+type commandType struct {
+	reflect.Type
+	opcode byte
+	format int
+	apply  func(tx *Tx, body []byte) any
 }
 
-func decoderOf[C Command[R], R any]() decoder {
-	var zero C
-	return decoder{zero.opcode(), func(body []byte) (applier, error) {
+func register[C Command[R], R any](opcode byte, format int) commandType {
+	return commandType{reflect.TypeFor[C](), opcode, format, func(tx *Tx, body []byte) any {
 		var command C
-		err := decode(body, &command)
-		return func(tx *Tx) any { return command.apply(tx) }, err
+		check(decode(body, &command))
+		return command.apply(tx)
 	}}
 }
 
-func decodeCommand(data []byte) (applier, error) {
-	if len(data) == 0 {
-		return nil, errors.New("the command is empty")
-	}
-	for _, d := range decoders {
-		if d.op == opcode(data[0]) {
-			return d.decode(data[1:])
+// Encode returns a command as Log.Commit takes it: its opcode, and then its fields.
+func Encode[R any](command Command[R]) []byte {
+	for _, t := range commands {
+		if t.Type == reflect.TypeOf(command) {
+			return append([]byte{t.opcode}, encode(command)...)
 		}
 	}
-	return nil, fmt.Errorf("unknown command %d; it comes from a newer dibs, so upgrade this node", data[0])
+	panic(fmt.Sprintf("%T is missing from the list of commands", command))
+}
+
+func typeOf(command []byte) (commandType, error) {
+	if len(command) == 0 {
+		return commandType{}, errors.New("the command is empty")
+	}
+	for _, t := range commands {
+		if t.opcode == command[0] {
+			return t, nil
+		}
+	}
+	return commandType{}, fmt.Errorf("unknown command %d; it comes from a newer dibs, so upgrade this node", command[0])
+}
+
+// Validate refuses a command that a member at the given format could not apply,
+// such as one holding invalid UTF-8. In the log it would stop that member.
+func Validate(command []byte, format int) error {
+	if len(command) > MaxCommand {
+		return fmt.Errorf("command of %d bytes is over the limit of %d", len(command), MaxCommand)
+	}
+	t, err := typeOf(command)
+	if err != nil {
+		return err
+	}
+	decoded := reflect.New(t.Type)
+	if err := decode(command[1:], decoded.Interface()); err != nil || format >= Format {
+		return err
+	}
+	if needs := max(t.format, formatOf(decoded)); needs > format {
+		return fmt.Errorf("%w (%d, not %d)", ErrFormat, needs, format)
+	}
+	return nil
 }
 
 // Done is the result of a command that has nothing to report.

@@ -46,6 +46,9 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) Commit(_ context.Context, command []byte) (store.Result, error) {
+	if err := store.Validate(command, f.Format()); err != nil {
+		return store.Result{}, err
+	}
 	entry := store.Entry{Index: f.Position().Index + 1, Term: 1, Data: store.EncodeEntry(f.now, [][]byte{command})}
 	results, err := f.Apply([]store.Entry{entry})
 	if err != nil {

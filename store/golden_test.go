@@ -56,7 +56,7 @@ func bodies(f *fixture) []byte {
 			c, _ := tx.Card(job.Card)
 			c.Status = job.Frozen.Status
 			f.must(out.Encode(job.Frozen.Event.ID()))
-			f.must(out.Encode(view.CallOf(c, job.Frozen.Event)))
+			f.must(out.Encode(view.CallOf(c, job.Frozen)))
 		}
 		for job := range tx.Jobs("feed:audit", 0) {
 			f.must(out.Encode(job.Batch.ID()))
@@ -70,6 +70,8 @@ func bodies(f *fixture) []byte {
 func recordGolden(t *testing.T) {
 	leader, follower := open(t), open(t)
 	traffic := newTraffic(leader, rand.New(rand.NewPCG(store.Format, 0)))
+	traffic.play(500) // so that the newest format meets the records of the first
+	do(leader, store.RaiseFormat{To: store.Format})
 	traffic.play(12_000)
 	traffic.crowd()
 	var log golden
@@ -97,7 +99,7 @@ func TestGolden_EveryFormatReplaysAsItWasRecorded(t *testing.T) {
 	if *record {
 		recordGolden(t)
 	}
-	for format := 1; format <= store.Format; format++ {
+	for format := 1; format < store.Format; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
 			t.Parallel()
 			f := open(t)

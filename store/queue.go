@@ -54,6 +54,8 @@ type Job struct {
 type Frozen struct {
 	Status card.Status `cbor:"1,keyasint"`
 	Event  Event       `cbor:"2,keyasint"`
+	// Format is the one in force then, or zero for format 1.
+	Format int `cbor:"3,keyasint,omitempty" since:"2"`
 }
 
 // JobRef names a job.

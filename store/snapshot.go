@@ -69,7 +69,7 @@ func (s *Store) ReplaceWith(next *Store) error {
 	s.mu.Lock()
 	old := s.db
 	s.db = next.db
-	s.announce(next.Position())
+	s.announce(next.Position(), next.Format())
 	s.mu.Unlock()
 	return old.Close() // This waits for open snapshots, so readers must not wait for it.
 }

@@ -33,6 +33,7 @@ type Store struct {
 	db *bbolt.DB
 
 	position atomic.Pointer[Position]
+	format   atomic.Int64
 	changed  atomic.Pointer[chan struct{}]
 }
 
@@ -43,14 +44,6 @@ type Position struct {
 	// Members is the cluster's own encoding of its latest configuration.
 	Members      []byte `cbor:"3,keyasint,omitempty"`
 	MembersIndex uint64 `cbor:"4,keyasint,omitempty"`
-}
-
-// Entry is one log entry: commands from EncodeEntry, a change of members, or
-// neither, which only moves the position.
-type Entry struct {
-	Index, Term uint64
-	Data        []byte
-	Members     []byte
 }
 
 // Open opens the store at path, and creates it if need be.
@@ -80,17 +73,17 @@ func (s *Store) open() (err error) {
 	case err != nil:
 		return fmt.Errorf("open %s: %w", s.path, err)
 	}
-	position, err := prepare(db)
+	position, format, err := prepare(db)
 	if err != nil {
 		return errors.Join(fmt.Errorf("open %s: %w", s.path, err), db.Close())
 	}
 	s.db = db
-	s.announce(position)
+	s.announce(position, format)
 	return nil
 }
 
 // prepare creates the buckets of a new store, and checks the format of an old one.
-func prepare(db *bbolt.DB) (position Position, err error) {
+func prepare(db *bbolt.DB) (position Position, format int, err error) {
 	err = db.Update(func(btx *bbolt.Tx) error {
 		for _, name := range bucketNames {
 			if _, err := btx.CreateBucketIfNotExists([]byte(name)); err != nil {
@@ -98,14 +91,14 @@ func prepare(db *bbolt.DB) (position Position, err error) {
 			}
 		}
 		return run(btx, func(tx *Tx) error {
-			if format := tx.Format(); format > Format {
+			if format = tx.Format(); format > Format {
 				return fmt.Errorf("the data has format %d, and this release knows only up to %d; install a newer dibs", format, Format)
 			}
 			position = tx.Position()
 			return nil
 		})
 	})
-	return position, err
+	return position, format, err
 }
 
 // damageAsError turns bbolt's way of reporting a corrupt page into an error.
@@ -125,11 +118,15 @@ func (s *Store) Close() error {
 // Position is how much of the log has been applied and synced.
 func (s *Store) Position() Position { return *s.position.Load() }
 
+// Format is the format in force as of Position.
+func (s *Store) Format() int { return int(s.format.Load()) }
+
 // Changed returns a channel that is closed at the next commit. Take it before
 // reading, so that no commit falls between the read and the wait.
 func (s *Store) Changed() <-chan struct{} { return *s.changed.Load() }
 
-func (s *Store) announce(p Position) {
+func (s *Store) announce(p Position, format int) {
+	s.format.Store(int64(format))
 	s.position.Store(&p)
 	next := make(chan struct{})
 	if previous := s.changed.Swap(&next); previous != nil {
@@ -149,66 +146,19 @@ func (s *Store) update(write func(*Tx) error) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var position Position
+	var format int
 	err := s.db.Update(func(btx *bbolt.Tx) error {
 		return run(btx, func(tx *Tx) error {
 			if err := write(tx); err != nil {
 				return err
 			}
 			tx.flush()
-			position = tx.Position()
+			position, format = tx.Position(), tx.Format()
 			return nil
 		})
 	})
 	if err == nil {
-		s.announce(position)
+		s.announce(position, format)
 	}
 	return err
-}
-
-// Apply applies entries in one transaction, and returns the results of each
-// entry's commands. Entries that the store already holds are skipped. After an
-// error the node must stop, because it can no longer follow the log.
-func (s *Store) Apply(entries []Entry) ([][]Result, error) {
-	results := make([][]Result, len(entries))
-	if len(entries) == 0 || entries[len(entries)-1].Index <= s.Position().Index {
-		return results, nil
-	}
-	err := s.update(func(tx *Tx) (err error) {
-		position := tx.Position()
-		for i, entry := range entries {
-			if entry.Index <= position.Index {
-				continue
-			}
-			position.Index, position.Term = entry.Index, entry.Term
-			if entry.Members != nil {
-				position.Members, position.MembersIndex = entry.Members, entry.Index
-			}
-			if len(entry.Data) == 0 {
-				continue
-			}
-			if results[i], err = tx.applyEntry(entry.Data); err != nil {
-				return fmt.Errorf("apply entry %d: %w", entry.Index, err)
-			}
-		}
-		tx.setPosition(position)
-		return nil
-	})
-	return results, err
-}
-
-func (tx *Tx) applyEntry(data []byte) ([]Result, error) {
-	var b batch
-	if err := decode(data, &b); err != nil {
-		return nil, err
-	}
-	tx.setTime(b.Now)
-	results := make([]Result, len(b.Commands))
-	for i, encoded := range b.Commands {
-		apply, err := decodeCommand(encoded)
-		if err != nil {
-			return nil, err
-		}
-		results[i].value = apply(tx)
-	}
-	return results, nil
 }

@@ -107,7 +107,7 @@ func TestStore_ReplayAfterARestartChangesNothing(t *testing.T) {
 
 func TestStore_RefusesWhatItCannotApply(t *testing.T) {
 	f := open(t)
-	if err := store.Validate(store.Encode(store.Press{User: "\xff"})); err == nil {
+	if err := store.Validate(store.Encode(store.Press{User: "\xff"}), store.Format); err == nil {
 		t.Error("invalid UTF-8 would reach the log")
 	}
 	_, err := store.Do(t.Context(), f, store.RaiseFormat{To: store.Format + 1})

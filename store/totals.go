@@ -3,7 +3,6 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 
 	"dibs/internal/card"
 )
@@ -46,26 +45,6 @@ func (tx *Tx) Position() (p Position) {
 }
 
 func (tx *Tx) setPosition(p Position) { tx.put(metaBucket, key("position"), p) }
-
-// Format is the format in force. A new store starts at 1 under every release,
-// so that mixed releases agree on it.
-func (tx *Tx) Format() int { return max(tx.total().Format, 1) }
-
-// RaiseFormat puts a later format in force, and returns the one in force. Only
-// commit it once every member supports To: one that does not will stop.
-type RaiseFormat struct {
-	To int `cbor:"1,keyasint"`
-}
-
-func (c RaiseFormat) apply(tx *Tx) int {
-	if c.To > Format {
-		check(fmt.Errorf("the cluster moved to format %d, and this release knows only up to %d; install a newer dibs", c.To, Format))
-	}
-	if c.To > tx.Format() {
-		tx.total().Format = c.To
-	}
-	return tx.Format()
-}
 
 // Summary says what a store holds.
 type Summary struct {

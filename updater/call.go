@@ -20,7 +20,7 @@ func (w work) call() error {
 		return err
 	}
 	event := w.job.Frozen.Event
-	data := view.CallOf(c, event)
+	data := view.CallOf(c, w.job.Frozen)
 	a, err := postSigned(w.ctx, w.target.endpoint, event.ID(), "card."+string(event.Type), event.At, data)
 	switch {
 	case err != nil:

@@ -36,7 +36,7 @@ func TestCreate_GivesBackWhatWasAsked(t *testing.T) {
 		Title: "<b>工单</b> ]]>", Text: "三楼", Fields: []view.Field{{Name: "客户", Value: "华东"}}, Link: "https://x.example/?a=1&b=2",
 		Seats: 2, Named: 3, Selections: []view.Selection{}, Tally: []view.Tally{},
 		Client: "admin", Backend: "erp", Ref: "T-1", OrderKey: "k", Metadata: []byte(`{"big":12345678901234567890}`),
-		CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt, ExpiresAt: d.UpdatedAt.Add(36 * time.Hour),
+		CreatedAt: d.CreatedAt, UpdatedAt: d.UpdatedAt, ExpiresAt: d.UpdatedAt.Add(36 * time.Hour), Priority: card.Normal,
 	})
 	same(t, "title on the phone", s.Copy(d.ID, "lisi").Title(), "<b>工单</b> ]]>")
 	s.Get("/v1/cards/"+d.ID+"/face").Want(http.StatusOK, `"card_type":"button_interaction"`, "我来")

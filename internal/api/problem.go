@@ -29,6 +29,9 @@ func (s *Server) problem(ctx context.Context, operation *huma.Operation, err err
 	if field, ok := errors.AsType[*card.FieldError](err); ok {
 		return invalid(strings.TrimSuffix("body."+field.Field, "."), field.Problem)
 	}
+	if errors.Is(err, store.ErrFormat) {
+		return huma.Error409Conflict(store.ErrFormat.Error() + "; once every node is upgraded, run `dibs member raise-format`")
+	}
 	if refusal, ok := errors.AsType[*cluster.RefusedError](err); ok {
 		return huma.Error409Conflict(refusal.Reason)
 	}

@@ -96,6 +96,9 @@ type Spec struct {
 	Action      *Action `cbor:"27,keyasint,omitempty"`
 	// Chat is where a bot's card first went, and where its reminders go.
 	Chat string `cbor:"28,keyasint,omitempty"`
+
+	// Priority is empty unless it was given: see Card.Urgency.
+	Priority Priority `cbor:"29,keyasint,omitempty" since:"2"`
 }
 
 // Adopted reports whether another system sent the card.

@@ -81,6 +81,7 @@ func (f *sendFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&n.Ref, "ref", "", "your own `ID` for the card, by which it can be listed")
 	flags.StringVar(&f.metadata, "metadata", "", "a `JSON` object that comes back with the card")
 	flags.StringVar(&n.OrderKey, "order-key", "", "cards with the same `KEY` are sent in order")
+	flags.StringVar((*string)(&n.Priority), "priority", "", "the `PRIORITY`: high, normal or low (default low for a notice, and otherwise normal)")
 	flags.StringVarP(&f.file, "file", "f", "", "read the request as JSON from `FILE`, or from standard input if -")
 	declareKey(cmd, &f.key)
 	flags.BoolVar(&f.wait, "wait", false, "wait for the card's end, and exit with its code")

@@ -57,6 +57,10 @@ type Card struct {
 	UpdatedAt time.Time `json:"updated_at" doc:"When version last rose."`
 	DecidedAt time.Time `json:"decided_at,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+
+	// What follows came after format 1, so it must be left out while it is empty.
+
+	Priority card.Priority `json:"priority,omitempty" enum:"high,normal,low"`
 }
 
 // Field is one labelled row of a card.
@@ -107,6 +111,14 @@ type Summary struct {
 
 // CardOf returns the public form of c.
 func CardOf(c card.Card) Card {
+	v := cardAtFormat1(c)
+	v.Priority = c.Urgency()
+	return v
+}
+
+// cardAtFormat1 is all that a backend call has of a card if it was queued at
+// format 1. It must not change.
+func cardAtFormat1(c card.Card) Card {
 	s := c.Spec
 	v := Card{
 		ID: c.ID.String(), Chat: s.Chat, Rule: s.Rule, State: c.State, Outcome: c.Outcome,

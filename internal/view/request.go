@@ -43,6 +43,8 @@ type NewCard struct {
 	Ref      string          `json:"ref,omitempty" doc:"Your own id for the card, by which it can be listed."`
 	Metadata json.RawMessage `json:"metadata,omitempty" doc:"A JSON object of up to 8 KiB, which comes back with the card."`
 	OrderKey string          `json:"order_key,omitempty" doc:"Cards with the same key are sent in order."`
+
+	Priority card.Priority `json:"priority,omitempty" enum:"high,normal,low" doc:"What waits leaves by priority. A notice is low unless given, and the rest normal."`
 }
 
 // Audience is who a card goes to: people of an app, or a bot's chat.
@@ -161,7 +163,7 @@ func (n NewCard) Spec() (card.Spec, error) {
 		Channel: card.App.Named(n.App), Rule: n.Rule,
 		Title: n.Title, Text: n.Text, Fields: storedFields(n.Fields), Link: n.Link, Labels: (*card.Labels)(n.Labels),
 		Seats: n.Seats, Hold: n.Hold, NeedAll: n.Need == "all", Requester: n.Requester,
-		Questions: n.questions(), Backend: n.Backend, Ref: n.Ref, OrderKey: n.OrderKey,
+		Questions: n.questions(), Backend: n.Backend, Ref: n.Ref, OrderKey: n.OrderKey, Priority: n.Priority,
 	}
 	if n.Bot != "" {
 		s.Channel = card.Bot.Named(n.Bot)

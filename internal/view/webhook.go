@@ -12,9 +12,15 @@ type Call struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// CallOf returns the call for an event, given its card as it was then.
-func CallOf(c card.Card, event store.Event) Call {
-	return Call{Card: CardOf(c), Actor: event.Actor, Reason: event.Reason}
+// CallOf returns the call for an event, given its card as it was then. A call
+// keeps the shape of the format in which it was queued, so that one webhook-id
+// has one body across an upgrade.
+func CallOf(c card.Card, then *store.Frozen) Call {
+	show := CardOf
+	if then.Format < 2 {
+		show = cardAtFormat1
+	}
+	return Call{Card: show(c), Actor: then.Event.Actor, Reason: then.Event.Reason}
 }
 
 // Feed is the "data" of a request to a feed.

@@ -52,8 +52,8 @@ func plants() []plant {
 		}`,
 		fault: "kill -9 of all nodes", caughtBy: winsStored,
 	}, {
-		name: "apply reads the node's own clock", file: "store/store.go", before: "\ttx.setTime(b.Now)",
-		bug: `b.Now = b.Now.Add(time.Duration(time.Now().UnixMilli()%7) * time.Millisecond)`, fault: "SIGTERM", caughtBy: sameHash,
+		name: "apply reads the node's own clock", file: "store/apply.go", before: "\ttx.setTime(data.Now)",
+		bug: `data.Now = data.Now.Add(time.Duration(time.Now().UnixMilli()%7) * time.Millisecond)`, fault: "SIGTERM", caughtBy: sameHash,
 	}, {
 		name: "Idempotency-Key is forgotten", file: "store/receipts.go", before: "\tif o.Key == \"\" {",
 		bug: `o.Key = ""`, fault: "SIGTERM", caughtBy: oneEffect,
