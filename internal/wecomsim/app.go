@@ -28,6 +28,12 @@ type App struct {
 	turn     int // of the load balancer
 	token    *token
 	received map[person]*window
+	today    dailyCount
+	view     view
+	closed   bool // by WeCom, for disuse
+
+	trustedDomain string
+	visits        map[string]*visit // by code
 }
 
 // AddApp adds an app. It panics if the agent id is taken or the key malformed.
@@ -45,7 +51,8 @@ func (s *Sim) AddApp(cfg AppConfig) *App {
 	if s.apps[cfg.AgentID] != nil {
 		panic(fmt.Sprintf("wecomsim: agent id %d is taken", cfg.AgentID))
 	}
-	app := &App{AppConfig: cfg, sealer: sealer, received: map[person]*window{}}
+	app := &App{AppConfig: cfg, sealer: sealer, received: map[person]*window{}, visits: map[string]*visit{}}
+	app.view = newView(&s.directory, Range{Departments: []int{RootDepartment}})
 	app.Board = Board{sim: s, channel: app, byID: map[string]*task{}}
 	s.apps[cfg.AgentID] = app
 	return app
@@ -92,7 +99,7 @@ func (s *Sim) getToken(corpID, secret string) (tokenResponse, *refusal) {
 	}
 	now := time.Now()
 	for _, app := range s.apps {
-		if app.Secret != secret {
+		if app.Secret != secret || app.closed {
 			continue
 		}
 		if app.token == nil || app.token.expires.Sub(now) < time.Second || s.switches.NewTokenEachFetch {

@@ -46,7 +46,7 @@ func (a *App) Say(ctx context.Context, user, text string) Reply {
 // Event delivers an event that has nothing to do with cards, such as
 // "enter_agent" or "click".
 func (a *App) Event(ctx context.Context, user, event, key string) Reply {
-	return a.notify(ctx, user, cdata("MsgType", "event")+cdata("Event", event)+cdata("EventKey", key))
+	return a.notify(ctx, user, eventFields(event)+cdata("EventKey", key))
 }
 
 // notify delivers a message whose answer is decrypted if possible, but not judged.
@@ -167,8 +167,11 @@ func (a *App) seal(message string) (query url.Values, ciphertext string) {
 }
 
 func (a *App) message(user string, at time.Time, fields string) string {
+	if user != system {
+		user = a.sim.currentSwitches().UserCase.apply(user)
+	}
 	return fmt.Sprintf("<xml>%s%s<CreateTime>%d</CreateTime>%s<AgentID>%d</AgentID></xml>",
-		cdata("ToUserName", a.sim.corpID), cdata("FromUserName", a.sim.currentSwitches().UserCase.apply(user)), at.Unix(), fields, a.AgentID)
+		cdata("ToUserName", a.sim.corpID), cdata("FromUserName", user), at.Unix(), fields, a.AgentID)
 }
 
 func cardEvent(press Press, switches Switches) string {
@@ -176,7 +179,7 @@ func cardEvent(press Press, switches Switches) string {
 	if press.menu {
 		event = "template_card_menu_event"
 	}
-	fields := cdata("MsgType", "event") + cdata("Event", event) + cdata("EventKey", press.Key) +
+	fields := eventFields(event) + cdata("EventKey", press.Key) +
 		cdata("TaskId", press.TaskID) + cdata("CardType", press.cardType) + cdata("ResponseCode", press.Code)
 	if press.menu || len(press.Selections) == 0 && !switches.EmptySelectedItems {
 		return fields

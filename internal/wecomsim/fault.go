@@ -21,12 +21,29 @@ type Fault struct {
 	DelayAfter time.Duration
 	// LoseResponse breaks the connection once the call has taken effect.
 	LoseResponse bool
+	// Status answers an app's call with this HTTP status and the body {}, as
+	// something in front of WeCom would. The call does not get through, unless
+	// LoseResponse is set.
+	Status int
+}
+
+// DirectoryFault is what is wrong with every app's directory calls. The zero
+// value is nothing.
+type DirectoryFault struct {
+	// Errcode refuses every call but the next After.
+	Errcode, After int
+	// Empty answers every list with success and no entries. The range stays.
+	Empty bool
+	// Cycle lists the topmost departments as lying below themselves.
+	Cycle bool
 }
 
 type faults struct {
-	queued     map[Endpoint][]Fault
-	hook       func(Call) Fault
-	distrusted []string
+	queued         map[Endpoint][]Fault
+	hook           func(Call) Fault
+	distrusted     []string
+	directoryFault DirectoryFault
+	latency        map[Endpoint]time.Duration // "" stands for the others
 }
 
 // FailNext gives the endpoint's next calls one of the faults each, in order.
@@ -53,22 +70,69 @@ func (s *Sim) DistrustIPs(ips ...string) {
 	s.distrusted = slices.Clone(ips)
 }
 
+// SetDirectoryFault replaces the directory's fault.
+func (s *Sim) SetDirectoryFault(fault DirectoryFault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.directoryFault = fault
+}
+
+func (f *faults) failDirectory(endpoint Endpoint, from string) *refusal {
+	if f.directoryFault.Errcode == 0 || !endpoint.ReadsDirectory() {
+		return nil
+	}
+	if f.directoryFault.After > 0 {
+		f.directoryFault.After--
+		return nil
+	}
+	return injected(f.directoryFault.Errcode, from)
+}
+
+// listed returns the entries that a list of the directory shows.
+func listed[T any](s *Sim, entries []T) []T {
+	if s.directoryFault.Empty {
+		return nil
+	}
+	return entries
+}
+
+// SetLatency makes each call to the endpoints take this long or, if none is
+// given, each call and frame that has no latency of its own. Half is added to
+// the call's DelayBefore, and half to its DelayAfter.
+func (s *Sim) SetLatency(latency time.Duration, endpoints ...Endpoint) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(endpoints) == 0 {
+		s.latency[""] = latency
+	}
+	for _, endpoint := range endpoints {
+		s.latency[endpoint] = latency
+	}
+}
+
 func (s *Sim) chooseFault(call Call) Fault {
 	s.mu.Lock()
+	latency, own := s.latency[call.Endpoint]
+	if !own {
+		latency = s.latency[""]
+	}
 	queue, hook := s.queued[call.Endpoint], s.hook
 	if len(queue) > 0 {
 		s.queued[call.Endpoint] = queue[1:]
 	}
 	s.mu.Unlock()
+	var fault Fault
 	switch {
 	case len(queue) > 0:
-		return queue[0]
-	case hook == nil:
-		return Fault{}
+		fault = queue[0]
+	case hook != nil:
+		s.hookMu.Lock()
+		defer s.hookMu.Unlock()
+		fault = hook(call)
 	}
-	s.hookMu.Lock()
-	defer s.hookMu.Unlock()
-	return hook(call)
+	fault.DelayBefore += latency / 2
+	fault.DelayAfter += latency - latency/2
+	return fault
 }
 
 // perform takes a call through its fault. It runs act under mu, unless the
@@ -83,7 +147,7 @@ func (s *Sim) perform(call Call, act func() *refusal) (answer status, answered b
 	}
 	s.mu.Lock()
 	switch {
-	case fault.LoseRequest:
+	case fault.LoseRequest, fault.Status != 0 && !fault.LoseResponse:
 		s.record(call)
 	case fault.Errcode != 0:
 		verdict := injected(fault.Errcode, call.From)

@@ -30,7 +30,7 @@ type fixture struct {
 type event struct {
 	Host                                                string
 	FromUserName, Event, EventKey, TaskId, ResponseCode string
-	CreateTime                                          int64
+	CreateTime, EffectTime                              int64
 	Content                                             string
 	Questions                                           []string `xml:"SelectedItems>SelectedItem>QuestionKey"`
 	Options                                             []string `xml:"SelectedItems>SelectedItem>OptionIds>OptionId"`

@@ -20,8 +20,21 @@ const (
 	GetToken   Endpoint = "gettoken"
 	Send       Endpoint = "message/send"
 	Update     Endpoint = "message/update_template_card"
-	GetUser    Endpoint = "user/get"
 	ConvertIDs Endpoint = "batch/openuserid_to_userid"
+	SignIn     Endpoint = "auth/getuserinfo"
+	OldSignIn  Endpoint = "user/getuserinfo"
+
+	GetAgent          Endpoint = "agent/get"
+	ListDepartmentIDs Endpoint = "department/simplelist"
+	ListDepartments   Endpoint = "department/list"
+	GetDepartment     Endpoint = "department/get"
+	GetTag            Endpoint = "tag/get"
+	ListUserNames     Endpoint = "user/simplelist"
+	ListUsers         Endpoint = "user/list"
+	ListUserIDs       Endpoint = "user/list_id"
+	GetUser           Endpoint = "user/get"
+	UserByMobile      Endpoint = "user/getuserid"
+	UserByEmail       Endpoint = "user/get_userid_by_email"
 
 	BotSubscribe Endpoint = "aibot_subscribe"
 	BotPing      Endpoint = "ping"
@@ -29,6 +42,13 @@ const (
 	BotUpdate    Endpoint = "aibot_respond_update_msg"
 	BotRespond   Endpoint = "aibot_respond_msg"
 )
+
+// ReadsDirectory reports whether the endpoint is one of the directory's.
+func (e Endpoint) ReadsDirectory() bool {
+	return slices.Contains([]Endpoint{
+		GetAgent, ListDepartmentIDs, ListDepartments, GetDepartment, GetTag, ListUserNames, ListUsers, GetUser, UserByMobile, UserByEmail,
+	}, e)
+}
 
 // Call is one API request or bot frame.
 type Call struct {
@@ -58,6 +78,7 @@ type journal struct {
 	counts     map[Endpoint]int
 	violations []Violation
 	dropped    int
+	throttled  int
 }
 
 func (j *journal) record(call Call) {
@@ -115,6 +136,14 @@ func (s *Sim) Dropped() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.dropped
+}
+
+// Throttled returns how many calls were refused for one of the company's
+// [Limits]: its rate, its concurrency, a lock-out or an app's daily quota.
+func (s *Sim) Throttled() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.throttled
 }
 
 // A refusal is an errcode with its reason.

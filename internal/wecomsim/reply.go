@@ -61,7 +61,7 @@ func (a *App) acceptReply(press Press, reply *Reply) (err error) {
 
 	s := a.sim
 	s.mu.Lock()
-	next, err := s.replyRedraw(press.task, message)
+	next, err := a.replyRedraw(press.task, message)
 	if err != nil {
 		s.mu.Unlock()
 		return err
@@ -91,11 +91,12 @@ func (a *App) acceptReply(press Press, reply *Reply) (err error) {
 	return nil
 }
 
-func (s *Sim) replyRedraw(t *task, message passiveReply) (redraw, error) {
+func (a *App) replyRedraw(t *task, message passiveReply) (redraw, error) {
+	s := a.sim
 	switch {
 	case message.MsgType == "update_template_card" && message.Card != nil && message.Button == nil:
 		if s.switches.ReplyExpandsNames {
-			s.translate(message.Card)
+			a.view.translate(message.Card)
 		}
 		if verdict := s.validate(message.Card, appReply); verdict != nil {
 			return nil, verdict

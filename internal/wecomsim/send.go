@@ -57,8 +57,8 @@ func (a *App) send(req sendRequest) (sendResponse, *refusal) {
 	if req.DuplicateInterval < 0 || req.DuplicateInterval > 4*60*60 {
 		return sendResponse{}, malformed(40058, "duplicate_check_interval is over 4 hours")
 	}
-	to, badTarget := s.addressees(req)
-	if verdict := cmp.Or(a.checkAgent(req.AgentID), badTarget, s.admitCard(req.Card, req.Translate, appSend)); verdict != nil {
+	to, badTarget := a.addressees(req)
+	if verdict := cmp.Or(a.checkAgent(req.AgentID), badTarget, a.admitCard(req.Card, req.Translate, appSend)); verdict != nil {
 		return sendResponse{}, verdict
 	}
 	card := *req.Card
@@ -83,6 +83,9 @@ func (a *App) send(req sendRequest) (sendResponse, *refusal) {
 		}
 		return sendResponse{}, refuse(81013, "user & party & tag all invalid")
 	}
+	if verdict := a.spendQuota(len(people)); verdict != nil {
+		return sendResponse{}, verdict
+	}
 	t := a.post(card, a.withinLimit(people, card.TaskID))
 	response := sendResponse{
 		status:         accepted(),
@@ -100,19 +103,19 @@ func (a *App) send(req sendRequest) (sendResponse, *refusal) {
 
 // admitCard expands the card's placeholders if the call asks for that, and
 // then checks it.
-func (s *Sim) admitCard(card *Card, translate int, d dialect) *refusal {
+func (a *App) admitCard(card *Card, translate int, d dialect) *refusal {
 	if translate != 0 && translate != 1 {
 		return malformed(40058, "enable_id_trans must be 0 or 1")
 	}
 	if translate == 1 && card != nil {
-		s.translate(card)
+		a.view.translate(card)
 	}
-	return s.validate(card, d)
+	return a.sim.validate(card, d)
 }
 
-func (s *Sim) addressees(req sendRequest) (audience, *refusal) {
+func (a *App) addressees(req sendRequest) (audience, *refusal) {
 	if req.ToUser == "@all" {
-		return s.resolve(nil, []int{RootDepartment}, nil), nil
+		return a.view.everybody(), nil
 	}
 	if req.ToUser+req.ToParty+req.ToTag == "" {
 		return audience{}, malformed(82001, "touser & toparty & totag all empty")
@@ -129,7 +132,11 @@ func (s *Sim) addressees(req sendRequest) (audience, *refusal) {
 	if verdict := cmp.Or(badParty, badTag, checkTargetCounts(users, parties, tags)); verdict != nil {
 		return audience{}, verdict
 	}
-	return s.resolve(users, parties, tags), nil
+	return a.resolve(users, parties, tags), nil
+}
+
+func (a *App) resolve(users []string, parties, tags []int) audience {
+	return a.view.resolve(users, parties, tags, a.sim.switches.ToPartyIsFlat)
 }
 
 func splitNumbers(name, list string) ([]int, *refusal) {

@@ -31,7 +31,7 @@ func (s *Sim) Listen(address string) (apiURL, botURL string, err error) {
 func (s *Sim) Serve(listener net.Listener) {
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasPrefix(r.URL.Path, "/cgi-bin/") {
+			if strings.HasPrefix(r.URL.Path, "/cgi-bin/") || isSignInPage(r.URL.Path) {
 				s.ServeHTTP(w, r)
 			} else {
 				s.serveSocket(w, r)

@@ -1,5 +1,6 @@
 // Package wecomsim is a strict stand-in for WeCom: the API and callbacks of
-// self-built apps, the smart bot's WebSocket, and every person's phone.
+// self-built apps, the company's directory, signing in, the smart bot's
+// WebSocket, and every person's phone.
 //
 // It is written from WeCom's documents and has never been compared with the
 // live service. It shares no code with the product, so the two cannot share a
@@ -35,8 +36,10 @@ type Config struct {
 	// Transport carries callbacks. The default dials directly, without a proxy.
 	Transport http.RoundTripper
 	Switches  Switches
-	// NoRateLimits lifts the limits of 30 messages a minute and 1,000 an hour.
+	// NoRateLimits lifts the limits on messages to a person or a chat and on the
+	// company's calls, and an app's daily quota unless Limits sets one.
 	NoRateLimits bool
+	Limits       Limits
 	// Seed fixes the simulator's random choices, such as the lag of a reply.
 	Seed uint64
 }
@@ -46,6 +49,7 @@ type Sim struct {
 	corpID       string
 	transport    http.RoundTripper
 	noRateLimits bool
+	limits       Limits
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -60,6 +64,7 @@ type Sim struct {
 	directory
 	journal
 	faults
+	meters map[Endpoint]*meter
 	apps   map[int]*App
 	bots   map[string]*Bot
 	tokens map[string]*token
@@ -72,11 +77,13 @@ func New(cfg Config) *Sim {
 		corpID:       cmp.Or(cfg.CorpID, DefaultCorpID),
 		transport:    cfg.Transport,
 		noRateLimits: cfg.NoRateLimits,
+		limits:       cfg.Limits,
+		meters:       map[Endpoint]*meter{},
 		switches:     cfg.Switches,
 		random:       rand.New(rand.NewPCG(cfg.Seed, 0)),
 		directory:    newDirectory(),
 		journal:      journal{counts: map[Endpoint]int{}},
-		faults:       faults{queued: map[Endpoint][]Fault{}},
+		faults:       faults{queued: map[Endpoint][]Fault{}, latency: map[Endpoint]time.Duration{}},
 		apps:         map[int]*App{},
 		bots:         map[string]*Bot{},
 		tokens:       map[string]*token{},

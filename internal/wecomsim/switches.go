@@ -54,6 +54,15 @@ type Switches struct {
 	// violation. Such text is accepted either way.
 	LongTextAllowed bool
 
+	// ToPartyIsFlat sends a department's message to its own members alone, and
+	// not to those of the departments below it.
+	ToPartyIsFlat bool
+	// OutOfRangeLooksAbsent answers for a person or a department beyond the range
+	// as for one that does not exist. Otherwise they get 60011.
+	OutOfRangeLooksAbsent bool
+	// OnlyOldSignIn leaves out auth/getuserinfo, as a private deployment may.
+	OnlyOldSignIn bool
+
 	// BotUpdatesCount counts card updates towards a chat's rate limit.
 	BotUpdatesCount bool
 	// BotPersonalCopySticks keeps an update for everybody from overwriting a
@@ -87,8 +96,8 @@ func (c Case) apply(id string) string {
 }
 
 // RandomSwitches returns the setting that seed stands for, with replies up to
-// 10 seconds late. It leaves off the switch under which no client can keep
-// every copy right (BotPersonalCopySticks), and LongTextAllowed.
+// 10 seconds late. It leaves off the switches under which no client can keep
+// every copy right (BotPersonalCopySticks and ToPartyIsFlat), and LongTextAllowed.
 func RandomSwitches(seed uint64) Switches {
 	random := rand.New(rand.NewPCG(seed, 1))
 	flip := func() bool { return random.IntN(2) == 1 }
@@ -113,6 +122,8 @@ func RandomSwitches(seed uint64) Switches {
 		BotAnswerOnAnySocket:  flip(),
 		BotEvictionLinger:     time.Duration(random.IntN(3)) * time.Second,
 		GreyIsFinal:           flip(),
+		OutOfRangeLooksAbsent: flip(),
+		OnlyOldSignIn:         flip(),
 	}
 }
 

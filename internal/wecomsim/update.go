@@ -44,7 +44,7 @@ type updateResponse struct {
 
 func (a *App) update(req updateRequest) (updateResponse, *refusal) {
 	s := a.sim
-	if verdict := cmp.Or(a.checkAgent(req.AgentID), req.checkTargets(), s.checkUpdateForm(req), a.checkCode(req.Code)); verdict != nil {
+	if verdict := cmp.Or(a.checkAgent(req.AgentID), req.checkTargets(), a.checkUpdateForm(req), a.checkCode(req.Code)); verdict != nil {
 		return updateResponse{}, verdict
 	}
 	code := s.codes[req.Code]
@@ -59,9 +59,9 @@ func (a *App) update(req updateRequest) (updateResponse, *refusal) {
 		return updateResponse{}, malformed(40058, "the button form needs a card with buttons")
 	}
 
-	to := s.resolve(req.Users, req.Parties, req.Tags)
+	to := a.resolve(req.Users, req.Parties, req.Tags)
 	for _, id := range req.Users {
-		if p, ok := s.find(id); ok && !t.reached(p) {
+		if p, ok := s.find(id); ok && a.view.reaches(p) && !t.reached(p) {
 			to.badUsers = append(to.badUsers, strings.ToLower(id))
 		}
 	}
@@ -93,10 +93,10 @@ func (req updateRequest) checkTargets() *refusal {
 	return checkTargetCounts(req.Users, req.Parties, req.Tags)
 }
 
-func (s *Sim) checkUpdateForm(req updateRequest) *refusal {
+func (a *App) checkUpdateForm(req updateRequest) *refusal {
 	switch {
 	case req.Button == nil:
-		return s.admitCard(req.Card, req.Translate, appUpdate)
+		return a.admitCard(req.Card, req.Translate, appUpdate)
 	case req.Card != nil || req.Translate != 0:
 		return malformed(40058, "the button form takes neither template_card nor enable_id_trans")
 	case req.Button.Name == "":

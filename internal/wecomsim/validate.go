@@ -173,7 +173,7 @@ func (c *checker) media() {
 	if image := card.Image; image != nil {
 		c.url("card_image.url", image.URL, 42044)
 		ratio := image.AspectRatio
-		c.require(ratio == 0 || ratio >= 1.3 && ratio < 2.25, 40058, "card_image.aspect_ratio %v is out of range", ratio)
+		c.require(ratio == 0 || ratio >= 1.3 && ratio <= 2.25, 40058, "card_image.aspect_ratio %v is out of range", ratio)
 	}
 	if action := card.Action; action != nil {
 		complete := action.Type == 1 && action.URL != "" || action.Type == 2 && action.AppID != ""
