@@ -11,7 +11,6 @@ import (
 const (
 	chatID    = "wr-oncall"
 	crowdSize = 500
-	staffSize = 3000
 )
 
 // company is the simulated WeCom company.
@@ -27,6 +26,8 @@ type company struct {
 func newCompany(crowd int) (*company, error) {
 	people := people()
 	c := &company{sim: wecomsim.New(wecomsim.Config{}), phones: wecomsim.IDs(people[:3]), crowd: wecomsim.IDs(people[:crowd])}
+	c.sim.PutDepartments(departments...)
+	c.sim.PutTags(tags...)
 	c.sim.AddUsers(people...)
 	c.app = c.sim.AddApp(wecomsim.AppConfig{})
 	c.bot = c.sim.AddBot(wecomsim.BotConfig{})
@@ -37,29 +38,6 @@ func newCompany(crowd int) (*company, error) {
 		c.sim.Close()
 	}
 	return c, err
-}
-
-// people are five whom examples can name, who carry tag 1, and the staff u0001
-// to u3000, of whom the first 200 are department 2. No name contains another.
-func people() []wecomsim.User {
-	leads := []int{1}
-	users := []wecomsim.User{
-		{ID: "zhangsan", Name: "张三", Tags: leads},
-		{ID: "lisi", Name: "李四", Tags: leads},
-		{ID: "wangwu", Name: "王五", Tags: leads},
-		{ID: "zhaoliu", Name: "赵六", Tags: leads},
-		{ID: "sunqi", Name: "孙七", Tags: leads},
-	}
-	// The lengths are coprime, so no name comes twice in 23 × 13 × 11.
-	surnames, first, second := []rune("王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢"), []rune("子文思嘉雨晓志明海若景书天"), []rune("涵轩宁华然远清瑞安平阳")
-	for i, user := range wecomsim.Crowd(staffSize) {
-		user.Name = string([]rune{surnames[i%len(surnames)], first[i%len(first)], second[i%len(second)]})
-		if i < 200 {
-			user.Departments = []int{2}
-		}
-		users = append(users, user)
-	}
-	return users
 }
 
 func (c *company) name(id string) string {
