@@ -53,7 +53,7 @@ func hopeless(cause error) *setback         { return &setback{why: store.Exhaust
 func (w work) weComSetback(err error) *setback {
 	const tooManyAtOnce = 45033
 	switch wecom.ClassOf(err) {
-	case wecom.Retry:
+	case wecom.Retry, wecom.Gateway, wecom.UnknownCode:
 		return failed(err)
 	case wecom.Unreachable, wecom.Misconfigured:
 		return blocked(err)

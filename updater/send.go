@@ -31,7 +31,7 @@ func (w work) send() error {
 
 	sent, err := w.post(*drawn)
 	class := wecom.ClassOf(err)
-	if err == nil || class == wecom.Retry {
+	if err == nil || class == wecom.Retry || class == wecom.Gateway {
 		slot.use()
 	} else {
 		slot.release()
@@ -51,7 +51,7 @@ func (w work) send() error {
 		w.Logger.Warn("WeCom refused a card", "destination", w.job.Destination, "card", c.ID, "error", err)
 	default:
 		s := w.weComSetback(err)
-		s.notSent = class != wecom.Retry
+		s.notSent = class != wecom.Retry && class != wecom.Gateway
 		return s
 	}
 	return commit(w.term, result)

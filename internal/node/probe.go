@@ -74,7 +74,7 @@ func (n *Node) probeApp(ctx context.Context, f *findings, name string) {
 		f.ok(check, "WeCom accepts the secret, and trusts this node's address")
 	case wecom.RateLimited:
 		f.warn(check, "try again in a minute", "%v", err)
-	case wecom.Unreachable, wecom.Retry:
+	case wecom.Unreachable, wecom.Retry, wecom.Gateway:
 		f.fail(check, "let this node reach WeCom, or set proxy in [apps."+name+"]", "%v", err)
 	default:
 		// Such an error ends with its own cure, where one is known.

@@ -17,7 +17,6 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/time/rate"
 )
 
 // DefaultAPIURL is public WeCom.
@@ -112,20 +111,5 @@ func (a *Apps) Close() {
 	defer a.mu.Unlock()
 	for _, c := range a.clients {
 		c.close()
-	}
-}
-
-// quota keeps one company under WeCom's limit for each API, which is 10,000
-// calls a minute and 150,000 an hour. Sends do not count towards it.
-type quota struct{ update, convert, name *rate.Limiter }
-
-func newQuota() *quota {
-	const perSecond, burst = 40, 5000
-	// Only the leader redraws, but each node looks up names.
-	const nodes = 3
-	return &quota{
-		update:  rate.NewLimiter(perSecond, burst),
-		convert: rate.NewLimiter(perSecond/nodes, burst/nodes),
-		name:    rate.NewLimiter(perSecond/nodes, burst/nodes),
 	}
 }

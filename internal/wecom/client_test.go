@@ -140,7 +140,8 @@ func TestClient_UpdateGreysButtonsForAll(t *testing.T) {
 func TestClient_ClassifiesAndCountsRefusals(t *testing.T) {
 	for code, want := range map[int]Class{
 		-1: Retry, 45009: RateLimited, 60020: Misconfigured, 60140: CodeSpent, 42022: CodeSpent, 42003: CodeSpent,
-		42014: DuplicateTask, 81013: Undeliverable, 42038: Permanent, 999999: Permanent,
+		42014: DuplicateTask, 81013: Undeliverable, 42038: Permanent, 40058: Permanent, 85002: Permanent,
+		999999: UnknownCode, 846625: UnknownCode,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			reg := prometheus.NewRegistry()

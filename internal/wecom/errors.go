@@ -29,11 +29,24 @@ const (
 	Undeliverable
 	// Permanent means that the same call will always be refused.
 	Permanent
+	// Gateway means HTTP 502, 503 or 504 from something in front of WeCom. As with
+	// Retry, the call may have taken effect.
+	Gateway
+	// UnknownCode means refused with an errcode whose meaning is not known. The
+	// call took no effect, and is worth a few more tries.
+	UnknownCode
+	// NotFound means that the person, department or tag that a read asked about
+	// does not exist or is outside the app's range. WeCom does not always say which.
+	NotFound
+	// DirectoryRefused means that the app may not read the directory until an
+	// administrator acts. It says nothing of whether the app can send.
+	DirectoryRefused
 )
 
 func (c Class) String() string {
 	return [...]string{"ok", "retry", "rate_limited", "unreachable", "misconfigured",
-		"code_spent", "duplicate_task", "undeliverable", "permanent"}[c]
+		"code_spent", "duplicate_task", "undeliverable", "permanent",
+		"gateway", "unknown_code", "not_found", "directory_refused"}[c]
 }
 
 // Error is a failed call to WeCom. It holds no secret, token or response code,
@@ -44,6 +57,8 @@ type Error struct {
 	// Code is WeCom's errcode, or 0 if WeCom gave no verdict.
 	Code    int
 	Message string
+
+	status int // of HTTP, if that was the failure
 }
 
 func (e *Error) Error() string {
@@ -74,6 +89,7 @@ func CodeOf(err error) int {
 }
 
 const (
+	codeTooLarge      = 45029
 	codeUntrustedIP   = 60020
 	codeNotSubscribed = 846609
 )
@@ -92,7 +108,7 @@ func classify(code int) (Class, string) {
 		return RateLimited, "the chat is over its limit, or nobody has mentioned the bot there yet"
 	case codeNotSubscribed:
 		return Unreachable, ""
-	case 60140, 42022, 42003:
+	case 60140, 42022, 42003, 40029:
 		return CodeSpent, ""
 	case 42014:
 		return DuplicateTask, ""
@@ -110,6 +126,10 @@ func classify(code int) (Class, string) {
 		return Misconfigured, "set the app's callback URL (接收消息) in WeCom's admin console"
 	case 48002, 48006, 50003, 60031:
 		return Misconfigured, "enable the app and its API access in WeCom's admin console"
+	case 48009:
+		return Misconfigured, "set secret to the app's own, and not that of contacts sync (通讯录同步)"
+	case 50001:
+		return Misconfigured, "set the app's trusted domain (可信域名) to the host of the sign-in's return address"
 	case 48010:
 		return Misconfigured, "a proxy on the way speaks a TLS version that WeCom refuses"
 	case codeUntrustedIP:
@@ -119,7 +139,38 @@ func classify(code int) (Class, string) {
 	case 846601:
 		return Misconfigured, "set the bot's API mode to long connection (长连接) in WeCom"
 	}
-	return Permanent, ""
+	if isAboutRequest(code) {
+		return Permanent, ""
+	}
+	return UnknownCode, ""
+}
+
+// isAboutRequest reports whether an errcode faults the call itself or its card.
+func isAboutRequest(code int) bool {
+	switch code {
+	case 40008, 40033, 40035, 40058, 40063, 40206, 41001, 41009, 45002, codeTooLarge, // its form or size
+		40032, 82002, 82003, 82101, 82102, // whom it names
+		42015, 42016, 42052, 846604, 846605, 846606, 846608, // what it updates or answers
+		40007, 40145, 40039, 40094, 40127, 45034, 90206, 90207, 90208, // the card's media and links
+		40201, 82004, 85002, // its words
+		40016, 41016, 42017, 42018, 42019, 42020, 42027, 42028, 42029, 42030, 42031, 42033: // its parts
+		return true
+	}
+	return code >= 42035 && code <= 42051 // more of its parts
+}
+
+// classifyRead is classify for a read of the directory.
+func classifyRead(code int) (Class, string) {
+	switch code {
+	case 40003, 46004, 50002, 60011, 60021, 60111, 60003, 60123, 40066, 40068:
+		return NotFound, "check that it exists, and is in the app's visible range (可见范围)"
+	case 48002, 48009:
+		return DirectoryRefused, "check that secret is the app's own, and that the app may read the directory (通讯录)"
+	case codeUntrustedIP:
+		_, cure := classify(code)
+		return DirectoryRefused, cure
+	}
+	return classify(code)
 }
 
 var callerAddress = regexp.MustCompile(`from ip: ?([0-9a-fA-F.:]+)`)
@@ -128,7 +179,7 @@ var callerAddress = regexp.MustCompile(`from ip: ?([0-9a-fA-F.:]+)`)
 const maxErrorText = 300
 
 // refusal is the error for a verdict that is not success.
-func refusal(op string, v verdict, secrets ...string) *Error {
+func refusal(op string, v verdict, classify func(code int) (Class, string), secrets ...string) *Error {
 	class, cure := classify(v.Code)
 	message := cut(redact(v.Message, secrets), maxErrorText)
 	if m := callerAddress.FindStringSubmatch(v.Message); m != nil && v.Code == codeUntrustedIP {

@@ -80,6 +80,7 @@ func TestParseFrame_Kinds(t *testing.T) {
 		`{"cmd":"aibot_event_callback","body":{"event":{"eventtype":"disconnected_event"}}}`: {Kind: botEvicted},
 		`{"cmd":"aibot_event_callback","body":{"event":{"eventtype":"auth_change_event"}}}`:  {},
 		`{"cmd":"aibot_news","body":[1]}`:                                                    {},
+		`{"headers":{"req_id":"r2"}}`:                                                        {RequestID: "r2"},
 		`{"headers":{"req_id":"r2"},"errcode":846604,"errmsg":"late"}`:                       {Kind: botAck, RequestID: "r2", verdict: verdict{846604, "late"}},
 	} {
 		got, err := parseFrame([]byte(frame))

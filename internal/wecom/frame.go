@@ -46,7 +46,7 @@ type incomingFrame struct {
 	Command string          `json:"cmd"`
 	Headers frameHeaders    `json:"headers"`
 	Body    json.RawMessage `json:"body"`
-	verdict
+	verdictJSON
 }
 
 type callbackJSON struct {
@@ -82,7 +82,10 @@ func parseFrame(data []byte) (BotEvent, error) {
 	}
 	event := BotEvent{RequestID: frame.Headers.RequestID}
 	if frame.Command == "" {
-		event.Kind, event.verdict = botAck, frame.verdict
+		// A frame without an errcode acknowledges nothing.
+		if v, given := frame.verdict(); given {
+			event.Kind, event.verdict = botAck, v
+		}
 		return event, nil
 	}
 	if frame.Command != "aibot_msg_callback" && frame.Command != "aibot_event_callback" {

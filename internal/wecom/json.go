@@ -34,8 +34,21 @@ func encodeJSON(v any) ([]byte, error) {
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
 }
 
-// verdict is the part that every answer of WeCom's has.
+// verdict is what WeCom says of a call.
 type verdict struct {
-	Code    int    `json:"errcode"`
+	Code    int
+	Message string
+}
+
+// verdictJSON is a verdict on the wire, where it may be missing.
+type verdictJSON struct {
+	Code    *int   `json:"errcode"`
 	Message string `json:"errmsg"`
+}
+
+func (v verdictJSON) verdict() (_ verdict, given bool) {
+	if v.Code == nil {
+		return verdict{}, false
+	}
+	return verdict{*v.Code, v.Message}, true
 }

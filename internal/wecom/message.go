@@ -27,21 +27,22 @@ type sendRequest struct {
 }
 
 // Send posts a card to at most 1,000 users, 100 departments and 100 tags. After
-// an error of class Retry, send again with the same task id: DuplicateTask then
-// means that the first try arrived.
+// an error of class Retry or Gateway, send again with the same task id:
+// DuplicateTask then means that the first try arrived.
 func (c *Client) Send(ctx context.Context, to card.Audience, taskID string, f face.Face) (Sent, error) {
 	body := sendRequest{Users: "@all", Type: "template_card", AgentID: c.settings.AgentID, Card: newCard(appLengths(), taskID, f)}
 	if !to.Everyone {
 		body.Users, body.Departments, body.Tags = strings.Join(to.Users, "|"), joinIDs(to.Departments), joinIDs(to.Tags)
 	}
 	var response struct {
+		ID                 string `json:"msgid"`
 		Code               string `json:"response_code"`
 		InvalidUsers       string `json:"invaliduser"`
 		UnlicensedUsers    string `json:"unlicenseduser"`
 		InvalidDepartments string `json:"invalidparty"`
 		InvalidTags        string `json:"invalidtag"`
 	}
-	if err := c.call(ctx, request{path: "message/send", body: body}, &response); err != nil {
+	if err := c.call(ctx, request{path: "message/send", body: body, purpose: forSend}, &response); err != nil {
 		return Sent{}, err
 	}
 	if response.InvalidDepartments != "" || response.InvalidTags != "" {
@@ -85,5 +86,5 @@ func (c *Client) Update(ctx context.Context, code string, f face.Face) error {
 		f.Selection.Disabled = false
 		body.Card = f
 	}
-	return c.call(ctx, request{path: "message/update_template_card", body: body, limit: c.quota.update, secret: code}, &struct{}{})
+	return c.call(ctx, request{path: "message/update_template_card", body: body, purpose: forRedraw, limit: c.quota.update, secret: code}, &struct{}{})
 }

@@ -213,7 +213,7 @@ func (s *Socket) call(ctx context.Context, command, requestID string, body any) 
 	if v.Code == 0 {
 		return nil
 	}
-	refused := refusal(command, v, s.dialer.settings.Secret)
+	refused := refusal(command, v, classify, s.dialer.settings.Secret)
 	if v.Code == codeNotSubscribed {
 		// The connection stays open but is of no more use.
 		s.lose(refused)

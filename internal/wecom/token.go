@@ -94,7 +94,7 @@ func (c *tokenCache) failed(ctx context.Context, err error) error {
 	switch {
 	case e.Class == RateLimited:
 		pause = time.Minute
-	case e.Class == Retry, e.Class == Unreachable:
+	case e.Class == Retry, e.Class == Gateway, e.Class == Unreachable:
 		e.Class = Unreachable
 	case e.Code != 0 && e.Code != codeUntrustedIP:
 		c.backoff = min(max(2*c.backoff, firstSecretBackoff), maxSecretBackoff)
@@ -114,7 +114,7 @@ func (c *Client) fetchToken(ctx context.Context) (*token, error) {
 		ExpiresIn int32  `json:"expires_in"`
 	}
 	query := url.Values{"corpid": {c.settings.CorpID}, "corpsecret": {c.settings.Secret}}
-	if err := c.exchange(ctx, request{path: "gettoken", query: query}, &response); err != nil {
+	if err := c.exchange(ctx, request{path: "gettoken", query: query, purpose: forToken}, &response); err != nil {
 		return nil, c.errors.count(c.destination, err)
 	}
 	if response.Token == "" {
