@@ -10,6 +10,12 @@ import (
 	"dibs/internal/card"
 )
 
+// WeCom's limits on the parts that only a bot's card has.
+const (
+	maxQuestionBytes = 200
+	maxFeedbackBytes = 256
+)
+
 // checker holds a template to WeCom's rules, and keeps the first fault. WeCom
 // itself would tell only later, from the queue, and only by an error number.
 type checker struct {
@@ -42,6 +48,10 @@ func (c *checker) face(f Face) {
 	c.within("source.desc_color", int(f.Source.Colour), int(Green))
 	c.content(f)
 	c.menu(f.Menu)
+	if f.Feedback.ID != "" && !c.inChat {
+		c.fail("feedback", "is part of a bot's cards only; remove it")
+	}
+	c.id("feedback.id", f.Feedback.ID, maxFeedbackBytes, false)
 
 	switch f.Type {
 	case TextNotice, NewsNotice:
@@ -101,8 +111,8 @@ func (c *checker) content(f Face) {
 	c.target("quote_area", f.Quote.Target)
 	if f.Image != (Image{}) {
 		c.url("card_image.url", f.Image.URL, true)
-		if ratio := f.Image.AspectRatio; ratio != 0 && (ratio < 1.3 || ratio >= 2.25) {
-			c.fail("card_image.aspect_ratio", "must be from 1.3 to below 2.25")
+		if ratio := f.Image.AspectRatio; ratio != 0 && (ratio < 1.3 || ratio > 2.25) {
+			c.fail("card_image.aspect_ratio", "must be from 1.3 to 2.25")
 		}
 	}
 	if f.ImageText != (ImageText{}) {
@@ -115,13 +125,29 @@ func (c *checker) content(f Face) {
 	}
 	c.count("jump_list", len(f.Jumps), 0, maxJumps)
 	for i, j := range f.Jumps {
-		c.text(at("jump_list", i)+".title", j.Title)
-		c.target(at("jump_list", i), j.Target)
+		c.jump(at("jump_list", i), j)
 	}
 	c.count("horizontal_content_list", len(f.Rows), 0, maxRows)
 	for i, r := range f.Rows {
 		c.row(at("horizontal_content_list", i), r)
 	}
+}
+
+func (c *checker) jump(path string, j Jump) {
+	c.text(path+".title", j.Title)
+	asks := j.Type == AsksBot
+	switch {
+	case asks && !c.inChat:
+		c.fail(path+".type", "3 asks a bot a question, and an app has none; use type 1 and a url")
+	case asks:
+		j.Type = 0
+	case j.Question != "":
+		c.fail(path+".question", "belongs to type 3, on a bot's card; remove it")
+	case c.inChat:
+		c.within(path+".type", j.Type, AsksBot)
+	}
+	c.id(path+".question", j.Question, maxQuestionBytes, asks)
+	c.target(path, j.Target)
 }
 
 func (c *checker) row(path string, r Row) {

@@ -43,6 +43,7 @@ type Face struct {
 	Checkbox   Checkbox   `json:"checkbox,omitzero"`
 	Selectors  []Selector `json:"select_list,omitempty"`
 	Submit     Item       `json:"submit_button,omitzero"`
+	Feedback   Feedback   `json:"feedback,omitzero"`
 	// ReplaceText greys the buttons and shows this in their place.
 	ReplaceText string `json:"replace_text,omitempty"`
 }
@@ -91,12 +92,14 @@ type Heading struct {
 }
 
 // Values of Target.Type, Row.Type and Button.Type. The number 2 means a mini
-// program in a target and an attachment in a row.
+// program in a target and an attachment in a row, and 3 a profile in a row and
+// a question in a jump.
 const (
 	OpensURL         = 1
 	OpensMiniProgram = 2
 	OpensAttachment  = 2
 	OpensProfile     = 3
+	AsksBot          = 3
 )
 
 // Target is where a tap leads.
@@ -141,6 +144,13 @@ type Row struct {
 type Jump struct {
 	Target
 	Title string `json:"title"`
+	// Question is what a jump of type AsksBot says to the bot.
+	Question string `json:"question,omitempty"`
+}
+
+// Feedback lets people rate a bot's card.
+type Feedback struct {
+	ID string `json:"id"`
 }
 
 // Style is the look of a button. WeCom's own pages disagree on styles 3 and 4,

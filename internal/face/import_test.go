@@ -1,6 +1,7 @@
 package face
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -108,5 +109,40 @@ func TestImport_LinkButtonsAreForAppsOnly(t *testing.T) {
 	}
 	if reply := (Painter{}).Reply(newCard(spec), card.VerdictRefreshed, nil); len(reply.Buttons) != 1 || !reply.Buttons[0].callsBack() {
 		t.Errorf("the reply has the buttons %+v", reply.Buttons)
+	}
+}
+
+func TestImport_TakesWhatEachChannelHas(t *testing.T) {
+	news := func(ratio string) string {
+		return `{"card_type":"news_notice","main_title":{"title":"T"},"card_action":{"type":1,"url":"https://x.example"},
+			"card_image":{"url":"https://x.example/a.png","aspect_ratio":` + ratio + `}}`
+	}
+	jump := func(members string) string { return plus(noticeJSON, `"jump_list":[{"title":"问",`+members+`}]`) }
+	feedback := func(id string) string { return plus(noticeJSON, `"feedback":{"id":"`+id+`"}`) }
+	const ratio, jumpType, question = ".card_image.aspect_ratio", ".jump_list[0].type", ".jump_list[0].question"
+	for _, tc := range []struct{ template, kept, appFault, botFault string }{
+		{news("1.3"), `"aspect_ratio":1.3`, "", ""},
+		{news("2.25"), `"aspect_ratio":2.25`, "", ""},
+		{news("1.29"), "", ratio, ratio},
+		{news("2.26"), "", ratio, ratio},
+		{jump(`"type":3,"question":"谁值班"`), `{"type":3,"title":"问","question":"谁值班"}`, jumpType, ""},
+		{jump(`"type":3`), "", jumpType, question},
+		{jump(`"type":3,"question":"` + strings.Repeat("x", maxQuestionBytes+1) + `"`), "", jumpType, question},
+		{jump(`"question":"谁值班"`), "", question, question},
+		{jump(`"type":4`), "", jumpType, jumpType},
+		{feedback("f1"), `"feedback":{"id":"f1"}`, ".feedback", ""},
+		{feedback(strings.Repeat("x", maxFeedbackBytes+1)), "", ".feedback", ".feedback.id"},
+	} {
+		for channel, field := range map[card.Destination]string{"app:a": tc.appFault, "bot:b": tc.botFault} {
+			spec := card.Spec{Channel: channel, Rule: card.RuleNotice}
+			err := Import([]byte(tc.template), &spec)
+			if field != "" {
+				if fault, ok := errors.AsType[*card.FieldError](err); !ok || fault.Field != "template_card"+field {
+					t.Errorf("%s, %.200s: got %v; want a fault in %s", channel, tc.template, err, field)
+				}
+			} else if drawn, _ := json.Marshal(Painter{}.Face(newCard(spec), nil)); err != nil || !strings.Contains(string(drawn), tc.kept) {
+				t.Errorf("%s, %s: drew %s, %v", channel, tc.template, drawn, err)
+			}
+		}
 	}
 }
