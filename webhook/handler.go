@@ -16,6 +16,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,7 +29,7 @@ import (
 )
 
 const (
-	// Prefix is the path to mount a Handler at. The app's name follows it.
+	// Prefix begins the path of every callback. The app's name follows it.
 	Prefix = "/callback/"
 	// MaxBody bounds a callback. A press takes about 1 KiB.
 	MaxBody = 128 << 10
@@ -47,6 +48,10 @@ type Options struct {
 	Logger *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
+	// OnAppEvent, if set, is told of events about an app itself. They may come
+	// twice, out of order, or by the thousand when a range changes. After an error
+	// the callback gets 503, unless the app's old handler answers it.
+	OnAppEvent func(ctx context.Context, app string, e wecom.AppEvent) error
 }
 
 // Handler serves /callback/{app}, with or without a slash at the end.
@@ -57,11 +62,14 @@ type Handler struct {
 	forwarder *forwarder
 	apps      atomic.Pointer[map[string]*app]
 	inFlight  atomic.Int32
+
+	onAppEvent func(context.Context, string, wecom.AppEvent) error
+	noting     sync.RWMutex // read-locked by each event that may outlast its callback
 }
 
 // New returns a handler for the apps in settings.
 func New(settings Settings, options Options) (*Handler, error) {
-	h := &Handler{presses: options.Presses, clients: options.Apps, outcomes: newOutcomes(options.Logger, options.Metrics)}
+	h := &Handler{presses: options.Presses, clients: options.Apps, outcomes: newOutcomes(options.Logger, options.Metrics), onAppEvent: options.OnAppEvent}
 	h.forwarder = newForwarder(h.outcomes)
 	h.apps.Store(&map[string]*app{})
 	if err := h.Reload(settings); err != nil {
@@ -70,8 +78,13 @@ func New(settings Settings, options Options) (*Handler, error) {
 	return h, nil
 }
 
-// Close drops idle connections to the apps' old handlers.
-func (h *Handler) Close() { h.forwarder.transport.CloseIdleConnections() }
+// Close waits for the events that outlast their callbacks, and drops idle
+// connections to the apps' old handlers.
+func (h *Handler) Close() {
+	h.noting.Lock()
+	defer h.noting.Unlock()
+	h.forwarder.transport.CloseIdleConnections()
+}
 
 // LastCallback is when a well-signed callback or URL check for the app last
 // reached this node, or zero if none has since it started.
@@ -87,7 +100,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimRight(strings.TrimPrefix(r.URL.Path, Prefix), "/")
 	a := h.app(name)
 	if a == nil {
-		h.outcomes.refuse(w, "", unknownApp, fmt.Errorf("no section [apps.NAME] matches the path %.80q: check the app's callback URL", r.URL.Path))
+		h.outcomes.refuse(w, "", unknownApp, h.wrongPath(r.URL.Path))
 		return
 	}
 	defer h.inFlight.Add(-1)
@@ -112,7 +125,7 @@ func signature(query url.Values) wecom.Signature {
 func (h *Handler) checkURL(w http.ResponseWriter, r *http.Request, a *app, arrived time.Time) {
 	query := r.URL.Query()
 	if !query.Has("echostr") {
-		h.outcomes.refuse(w, a.name, malformed, fmt.Errorf("%w: a GET needs echostr", wecom.ErrMalformed))
+		h.outcomes.refuseWith(w, visitorText, a.name, malformed, fmt.Errorf("%w: a GET needs echostr", wecom.ErrMalformed))
 		return
 	}
 	// Base64 has no spaces: one is a + that some proxy left unescaped.
@@ -152,6 +165,7 @@ func (h *Handler) callback(w http.ResponseWriter, r *http.Request, a *app, arriv
 
 	request := press.Request{Press: event.Press, Channel: a.channel, Arrived: arrived}
 	pressed := err == nil && event.IsPress
+	aboutApp := event.AppEvent.Kind != "" && h.onAppEvent != nil
 	switch {
 	case pressed && strings.HasPrefix(request.TaskID, card.Prefix):
 		h.press(w, r, a, cipher, request)
@@ -159,8 +173,13 @@ func (h *Handler) callback(w http.ResponseWriter, r *http.Request, a *app, arriv
 		request.Adopt = &store.Adopt{ID: card.NewID(arrived), Backend: a.Adopt.Backend, Hears: a.Adopt.Hears}
 		h.press(w, r, a, cipher, request)
 	case a.forward != nil:
+		if aboutApp {
+			h.noteAside(a, event.AppEvent, arrived)
+		}
 		// Even one that we could not read: it is WeCom's, and not ours to judge.
 		h.forwarder.forward(w, r, a, body, arrived)
+	case aboutApp:
+		h.answerAppEvent(w, a, event.AppEvent, arrived)
 	case err != nil:
 		h.outcomes.refuse(w, a.name, malformed, err)
 	default:

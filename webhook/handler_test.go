@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -333,4 +334,23 @@ func FuzzHandler(f *testing.F) {
 			t.Errorf("as a body: %d", w.Code)
 		}
 	})
+}
+
+func TestHandler_IndentedXMLCounts(t *testing.T) {
+	const indented = "$1\r\n\t  <![CDATA[$3]]>\n  </"
+	value := regexp.MustCompile(`(<\w+>)(<!\[CDATA\[)?([\w+/=-]+)(\]\]>)?</`)
+	for name, layout := range map[string]func(envelope string) string{
+		"around the CDATA": func(s string) string { return value.ReplaceAllString(s, indented) },
+		"without CDATA":    func(s string) string { return value.ReplaceAllString(s, "$1 $3 </") },
+		"in folded lines":  func(s string) string { return regexp.MustCompile(`[\w+/]{64}`).ReplaceAllString(s, "$0\r\n ") },
+		"with a prolog":    func(s string) string { return "\ufeff<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" + s + "\n" },
+	} {
+		inBubble(t, func(t *testing.T, r *presstest.Rig) {
+			id := r.Post(claim())
+			target, body := seal(t, r, value.ReplaceAllString(pressXML(id.String()), indented))
+			if w := serve(r, http.MethodPost, target, strings.NewReader(layout(string(body)))); w.Code != http.StatusOK || !r.Detail(id).Card.HasWinner("lisi") {
+				t.Errorf("%s: got %d, and the card is %s", name, w.Code, r.Detail(id).Card.State)
+			}
+		})
+	}
 }

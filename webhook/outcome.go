@@ -20,6 +20,7 @@ const (
 	verified  outcome = "verified"
 	answered  outcome = "answered"
 	forwarded outcome = "forwarded"
+	noted     outcome = "noted"
 	ignored   outcome = "ignored"
 
 	unknownApp    outcome = "unknown_app"
@@ -92,6 +93,10 @@ func (o *outcomes) count(app string, kind outcome) {
 
 // refuse tells the caller only the kind of fault. The cause is for the log.
 func (o *outcomes) refuse(w http.ResponseWriter, app string, kind outcome, cause error) {
+	o.refuseWith(w, string(kind), app, kind, cause)
+}
+
+func (o *outcomes) refuseWith(w http.ResponseWriter, text, app string, kind outcome, cause error) {
 	o.count(app, kind)
 	r := o.refusals[kind]
 	if r.logs.Allow() {
@@ -100,5 +105,5 @@ func (o *outcomes) refuse(w http.ResponseWriter, app string, kind outcome, cause
 	if r.status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	http.Error(w, string(kind), r.status)
+	http.Error(w, text, r.status)
 }

@@ -7,15 +7,12 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"dibs/webhook"
 )
 
 func (n *Node) callbackRoutes() http.Handler {
 	// This port faces the internet, and the reasons name inner addresses.
 	mux := n.healthRoutes(false)
-	mux.Handle(webhook.Prefix, n.webhook)
-	return mux
+	return n.webhook.Before(mux)
 }
 
 func (n *Node) apiRoutes() http.Handler {

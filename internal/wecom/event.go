@@ -1,9 +1,11 @@
 package wecom
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 
 	"dibs/internal/card"
@@ -57,6 +59,33 @@ type Callback struct {
 	// IsPress is false for chat messages and for events of every other kind.
 	IsPress bool
 	Press   Press
+	// AppEvent has a Kind only if the message is one.
+	AppEvent AppEvent
+}
+
+// AppEventKind is WeCom's name for an event about an app itself.
+type AppEventKind string
+
+// The events about an app.
+const (
+	// Subscribed and Unsubscribed say that a person entered or left its range.
+	Subscribed   AppEventKind = "subscribe"
+	Unsubscribed AppEventKind = "unsubscribe"
+	// WillBeDisabled warns of WasDisabled, which befalls an app that is long unused.
+	WillBeDisabled AppEventKind = "inactive_alert"
+	WasDisabled    AppEventKind = "close_inactive_agent"
+	WasEnabled     AppEventKind = "reopen_inactive_agent"
+)
+
+// AppEvent is news of an app's range, or of its being disabled.
+type AppEvent struct {
+	Kind AppEventKind
+	// User is who entered or left, or who enabled the app, as WeCom spelled it.
+	User string
+	// At is WeCom's time, in whole seconds. A repeated callback keeps it.
+	At time.Time
+	// DisabledAt is when WillBeDisabled takes effect, if WeCom says.
+	DisabledAt time.Time
 }
 
 // Ciphertext takes the encrypted message out of a callback's body. The body's
@@ -66,15 +95,18 @@ func Ciphertext(body []byte) ([]byte, error) {
 	if err := xml.Unmarshal(body, &envelope); err != nil {
 		return nil, fmt.Errorf("%w: the body is not XML", ErrMalformed)
 	}
-	if len(envelope.Encrypt) == 0 {
+	// Base64 has no white space: it comes from a gateway that indents XML.
+	ciphertext := bytes.Join(bytes.Fields(envelope.Encrypt), nil)
+	if len(ciphertext) == 0 {
 		return nil, fmt.Errorf("%w: the body has no Encrypt element", ErrMalformed)
 	}
-	return envelope.Encrypt, nil
+	return ciphertext, nil
 }
 
 type callbackXML struct {
 	FromUserName string
 	CreateTime   int64
+	EffectTime   int64
 	MsgType      string
 	Event        string
 	EventKey     string
@@ -96,16 +128,53 @@ func ParseCallback(message []byte) (Callback, error) {
 		// The parser's own words could quote a response code.
 		return Callback{}, fmt.Errorf("%w: the decrypted message is not the XML of one", ErrMalformed)
 	}
-	menu := m.Event == "template_card_menu_event"
-	if m.MsgType != "event" || !menu && m.Event != "template_card_event" {
-		return Callback{AgentID: m.AgentID}, nil
+	callback := Callback{AgentID: m.AgentID}
+	if strings.TrimSpace(m.MsgType) != "event" {
+		return callback, nil
 	}
+	switch event := strings.TrimSpace(m.Event); event {
+	case "template_card_event", "template_card_menu_event":
+		callback.IsPress, callback.Press = true, m.press(event == "template_card_menu_event")
+		return callback, callback.Press.validate()
+	default:
+		callback.AppEvent = m.appEvent(AppEventKind(event))
+		return callback, nil
+	}
+}
+
+func (m callbackXML) press(menu bool) Press {
 	p := Press{
-		TaskID: m.TaskID, User: strings.TrimSpace(m.FromUserName), Time: m.CreateTime,
-		Key: m.EventKey, Menu: menu, Code: m.ResponseCode,
+		TaskID: strings.TrimSpace(m.TaskID), User: strings.TrimSpace(m.FromUserName), Time: m.CreateTime,
+		Key: unindent(m.EventKey), Menu: menu, Code: strings.TrimSpace(m.ResponseCode),
 	}
 	for _, item := range m.Items {
-		p.Selections = append(p.Selections, card.Selection{Question: item.QuestionKey, Options: append(item.Options, item.Misspelt...)})
+		options := each(append(item.Options, item.Misspelt...), func(id *string) { *id = unindent(*id) })
+		p.Selections = append(p.Selections, card.Selection{Question: unindent(item.QuestionKey), Options: options})
 	}
-	return Callback{AgentID: m.AgentID, IsPress: true, Press: p}, p.validate()
+	return p
+}
+
+// unindent removes the white space around a key that stands on a line of its
+// own. A key may begin or end with a space, but holds no line end.
+func unindent(key string) string {
+	if strings.Contains(key, "\n") {
+		return strings.TrimSpace(key)
+	}
+	return key
+}
+
+func (m callbackXML) appEvent(kind AppEventKind) AppEvent {
+	e := AppEvent{Kind: kind, At: time.Unix(m.CreateTime, 0)}
+	switch kind {
+	case Subscribed, Unsubscribed, WasEnabled:
+		e.User = cut(strings.TrimSpace(m.FromUserName), maxIDBytes)
+	case WillBeDisabled:
+		if m.EffectTime > 0 {
+			e.DisabledAt = time.Unix(m.EffectTime, 0)
+		}
+	case WasDisabled:
+	default:
+		return AppEvent{}
+	}
+	return e
 }
