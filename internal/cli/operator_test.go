@@ -130,6 +130,20 @@ func TestParsePlace(t *testing.T) {
 	}
 }
 
+func TestServe_CheckShowsWarnings(t *testing.T) {
+	o := newOperator(t)
+	o.run(exitOK, "init --out c")
+	const path = "c/n1/dibs.toml"
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = os.WriteFile(path, append(text, "[clients.ci]\nrole = \"send\"\ntoken = \"${CI_TOKEN}\"\n"...), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.run(exitOK, "serve --check --config "+path, "Warning:", "token_file", "is valid")
+}
+
 func TestInit_WritesPrivateFilesAndOverwritesNothing(t *testing.T) {
 	o := newOperator(t)
 	o.run(exitFailure, "init --out c a=10.0.0.1 b=10.0.0.1", "b=10.0.0.1:8480")

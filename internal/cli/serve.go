@@ -47,6 +47,9 @@ The exit code is 78 for a bad config and 65 for a damaged data file.`,
 				return &exitError{code: exitConfig, err: err}
 			}
 			if check {
+				for _, warning := range cfg.Warnings {
+					fmt.Fprintln(e.stderr, "Warning:", warning)
+				}
 				fmt.Fprintf(e.stderr, "%s is valid.\n", cfg.Path)
 				return nil
 			}

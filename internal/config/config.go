@@ -62,6 +62,10 @@ type Config struct {
 	Alerts   map[string]Alert
 	Clients  map[string]Client
 
+	// Warnings are about values that are valid, but probably not what was meant.
+	// Each Message is the problem, "; " and the cure.
+	Warnings []*Error
+
 	doc *document
 }
 
@@ -128,6 +132,10 @@ type App struct {
 	ForwardURL string
 	Adopt      *Adopt
 	Retry
+
+	Directory      bool // whether to read it
+	DirectoryEvery time.Duration
+	DailyLimit     int // messages, one for each person reached; 0 if not known
 }
 
 // CallbackKey signs and encrypts an app's callbacks.

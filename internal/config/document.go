@@ -38,11 +38,12 @@ func (e *Error) Error() string {
 
 // document is a parsed file, and the faults found in it so far.
 type document struct {
-	path   string
-	lines  map[string]int    // by full key
-	values map[string]string // by full key: what Fingerprint covers
-	tables []*table          // all that were opened
-	faults []*Error
+	path     string
+	lines    map[string]int    // by full key
+	values   map[string]string // by full key: what Fingerprint covers
+	tables   []*table          // all that were opened
+	faults   []*Error
+	warnings []*Error
 }
 
 // parse reads the file at path and returns its top level.
@@ -98,13 +99,15 @@ func (d *document) fault(key, message string) *Error {
 
 // err joins the faults, in the order of the file.
 func (d *document) err() error {
-	slices.SortStableFunc(d.faults, func(a, b *Error) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(d.faults, byLine)
 	errs := make([]error, len(d.faults))
 	for i, fault := range d.faults {
 		errs[i] = fault
 	}
 	return errors.Join(errs...)
 }
+
+func byLine(a, b *Error) int { return cmp.Compare(a.Line, b.Line) }
 
 // keyLines finds the line of every key in a valid document.
 func keyLines(data []byte) map[string]int {

@@ -4,8 +4,10 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,6 +31,27 @@ func (c *Config) Fingerprint(salt []byte) Fingerprint {
 	}
 	return f
 }
+
+// record enters a value in the fingerprint. One at its default is left out, as
+// it is by a node whose release does not know the key yet.
+func (t *table) record(key string, value, fallback any) {
+	key = join(t.name, key)
+	if text := fmt.Sprintf("%#v", value); text != fmt.Sprintf("%#v", fallback) || alwaysRecorded.MatchString(key) {
+		t.doc.values[key] = text
+	}
+}
+
+// alwaysRecorded are the keys that the first release records even at their
+// defaults, and so expects of its peers. No key is ever added here.
+var alwaysRecorded = regexp.MustCompile(`^(` + strings.Join([]string{
+	`language|time_zone|retention|max_backlog|raft\.(election_timeout|keep_entries)`,
+	`apps\.[^.]+\.(attempts|retry_for|forward_url|adopt\.(task_prefix|backend))`,
+	`bots\.[^.]+\.(attempts|retry_for|url|app)`,
+	`backends\.[^.]+\.(attempts|retry_for|timeout)`,
+	`feeds\.[^.]+\.(attempts|retry_for|timeout|window)`,
+	`alerts\.[^.]+\.(app|bot|title|text|alertmanager_url|silence|(escalate\[\d+\]\.)?to\.(users|departments|tags|everyone))`,
+	`clients\.[^.]+\.(apps|bots|backends|alerts)`,
+}, "|") + `)$`)
 
 func mustAgree(key string) bool {
 	switch top, _, _ := strings.Cut(key, "."); top {

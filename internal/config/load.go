@@ -41,6 +41,7 @@ func read(top *table) *Config {
 	for _, t := range top.doc.tables {
 		t.rejectUnknown()
 	}
+	c.Warnings = slices.SortedStableFunc(slices.Values(top.doc.warnings), byLine)
 	return c
 }
 

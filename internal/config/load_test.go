@@ -75,6 +75,7 @@ func TestLoad_ValuesAndDefaults(t *testing.T) {
 		CorpID: "ww0123456789abcdef", AgentID: 1000017, Secret: NewSecret("app-secret-1"),
 		Keys:   []CallbackKey{{NewSecret("CallbackToken1"), NewSecret("abcdefghijklmnopqrstuvwxyz0123456789ABCDEFG")}},
 		APIURL: "https://qyapi.weixin.qq.com", Adopt: &Adopt{Keys: []string{"claim"}, Backend: "erp"}, Retry: retry,
+		Directory: true, DirectoryEvery: time.Hour,
 	})
 	equal(t, "events", strings.Join(c.Backends["erp"].Events, " "), "claimed approved rejected closed released done expired cancelled failed")
 	equal(t, "window", c.Feeds["audit"].Window, 5*time.Second)
@@ -97,6 +98,11 @@ func TestLoad_NamesKeyLineAndExpectation(t *testing.T) {
 		{"[bots.oncall]", "[bot.oncall]", "line 33: bot: unknown key"},
 		{"window = \"5s\"", "language = \"en\"", "line 26: feeds.audit.language: unknown key here; move it to the top"},
 		{"1000017", `"1000017"`, "line 13: apps.ops.agent_id: expected a whole number"},
+		{"adopt", "directory = \"no\"\nadopt", "line 17: apps.ops.directory: expected true or false"},
+		{"adopt", "directory_every = \"999ms\"\nadopt", `line 17: apps.ops.directory_every: expected a duration from "1s"`},
+		{"adopt", "daily_limit = -1\nadopt", "line 17: apps.ops.daily_limit: expected a whole number from 0"},
+		{"CallbackToken1", "${TOKEN}", "line 15: apps.ops.token: expected the callback's Token: up to 32 letters and digits; variables are not expanded in this file, so name a file that holds the value in token_file"},
+		{"erp.example.com", "${ERP_HOST}", "line 20: backends.erp.url: expected a URL that starts with http:// or https://; variables are not expanded"},
 		{"corp_id", "#", "line 11: apps.ops.corp_id: missing"},
 		{`"30d"`, "30", "line 5: retention: expected a duration"},
 		{`"30d"`, `"1.5d"`, `line 5: retention: expected a duration from "1s" to "36500d"`},
@@ -231,6 +237,8 @@ func TestFingerprint_Diff(t *testing.T) {
 		{`"30d"`, `"720h"`, nil},
 		{`"30d"`, `"31d"`, []string{"retention"}},
 		{"app-secret-1", "app-secret-2", []string{"apps.ops.secret"}},
+		{"adopt", "directory = true\ndirectory_every = \"60m\"\ndaily_limit = 0\nadopt", nil},
+		{"adopt", "directory = false\ndirectory_every = \"1s\"\ndaily_limit = 9\nadopt", []string{"apps.ops.daily_limit", "apps.ops.directory", "apps.ops.directory_every"}},
 		{"[2]", "[3]", []string{"alerts.prod.escalate[0].to.departments"}},
 		{"[feeds.audit]", "[feeds.log]", []string{"feeds.audit", "feeds.log"}},
 	} {
@@ -240,5 +248,65 @@ func TestFingerprint_Diff(t *testing.T) {
 	assertNoSecret(t, fmt.Sprint(base.Fingerprint(salt)))
 	if base.Fingerprint(salt)["apps.ops.secret"] == base.Fingerprint([]byte("other"))["apps.ops.secret"] {
 		t.Error("the digest of a secret does not depend on the salt")
+	}
+}
+
+// The first release itself wrote first-release.json. Neither file ever changes.
+func TestFingerprint_OfAFirstReleaseFileIsTheFirstReleases(t *testing.T) {
+	c, err := Load("testdata/first-release.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := os.ReadFile("testdata/first-release.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want Fingerprint
+	if err := json.Unmarshal(data, &want); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "fingerprint", c.Fingerprint([]byte("salt")), want)
+}
+
+func TestLoad_RefusesAPasswordThatIsNotPercentEncoded(t *testing.T) {
+	load := func(key, password string) (*Config, error) {
+		return Load(write(t, t.TempDir(), FileName, sample(t, "adopt", fmt.Sprintf("%s = \"http://me:%s@10.0.0.9:3128\"\nadopt", key, password))))
+	}
+	anyURL := []string{"hunter#two", "8817#hunter", "#hunter", "hunter/two", "hunter?two", "hunter%two", "hun@ter#two"}
+	for key, passwords := range map[string][]string{"forward_url": anyURL, "api_url": anyURL, "proxy": append(anyURL, "8817/hunter", "8817?hunter")} {
+		for _, password := range passwords {
+			_, err := load(key, password)
+			_, text, _ := strings.Cut(fmt.Sprint(err), "line 17: apps.ops."+key)
+			if !strings.Contains(text, "percent-encode") || strings.Contains(text, "hun") || strings.Contains(text, "8817") {
+				t.Errorf("%s with %s: %v", key, password, err)
+			}
+		}
+		if _, err := load(key, "hun@ter%23two"); err != nil {
+			t.Error(err)
+		}
+	}
+	mustLoad(t, t.TempDir(), sample(t, "/hooks/dibs", ":8443/hooks/@dibs?from=a@example.com"))
+}
+
+func TestLoad_WarnsOfAVariableThatIsNotExpanded(t *testing.T) {
+	for _, tc := range []struct{ old, new, key, cure string }{
+		{"client-token-1", "${CI_TOKEN}", "clients.ci.token", " token_file"},
+		{"client-token-1", "ci-${CI_TOKEN:-none}", "clients.ci.token", " token_file"},
+		{"client-token-1", "%CI_TOKEN%", "clients.ci.token", " token_file"},
+		{"admin-token-1", "$CI_TOKEN", "admin_token", " admin_token_file"},
+		{"app-secret-1", "$(<CI_TOKEN)", "apps.ops.secret", " secret_file"},
+		{"bot-secret-1", "{{.CI_TOKEN}}", "bots.oncall.secret", " secret_file"},
+		{"hooks/dibs", "hooks?key=${CI_TOKEN}", "backends.erp.url", "the value itself"},
+		{"ww0123456789abcdef", "${CI_TOKEN}", "apps.ops.corp_id", "the value itself"},
+		{old: "client-token-1", new: "$2b$10$x{y}z%"},
+		{old: "第二行", new: "echo ${HOME}"},
+	} {
+		warnings := mustLoad(t, t.TempDir(), sample(t, tc.old, tc.new)).Warnings
+		if tc.key == "" && len(warnings) == 0 {
+			continue
+		}
+		if len(warnings) != 1 || warnings[0].Key != tc.key || !strings.HasSuffix(warnings[0].Message, tc.cure) || strings.Contains(warnings[0].Message, "CI_TOKEN") {
+			t.Errorf("%s: got %v", tc.new, warnings)
+		}
 	}
 }

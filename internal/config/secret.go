@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -39,26 +38,9 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, redacted) }
 // MarshalText hides the secret from encoders and from slog.
 func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 
-// shape is what a string must look like.
-type shape struct {
-	expected string
-	matches  func(string) bool
-}
-
-func pattern(expr, expected string) shape {
-	return shape{expected: expected, matches: regexp.MustCompile(`^(?:` + expr + `)$`).MatchString}
-}
-
-// invisibleIn describes the first character of s that cannot be seen, if any.
-// Such come along with values that are copied from a web page or a chat.
-func invisibleIn(s string) string {
-	for i, r := range []rune(s) {
-		if r == ' ' || !unicode.IsPrint(r) {
-			return fmt.Sprintf("the invisible %+q as character %d", r, i+1)
-		}
-	}
-	return ""
-}
+// placeholder is a whole value in the way of a shell, of Windows or of a
+// template: $NAME, $(command), %NAME% or {{name}}.
+var placeholder = regexp.MustCompile(`^(\$[A-Z_][A-Z0-9_]*|\$\(.+\)|%[A-Z_][A-Z0-9_]*%|\{\{.+\}\})$`)
 
 // secret reads key, or the file that key_file names.
 func (t *table) secret(key string, want shape) Secret {
@@ -79,11 +61,18 @@ func (t *table) secret(key string, want shape) Secret {
 	if !ok {
 		return Secret{}
 	}
-	if !want.matches(value) {
+	unexpanded := inline && (variable.MatchString(value) || placeholder.MatchString(value))
+	switch fits := want.matches(value); {
+	case !fits && unexpanded:
+		t.fail(at, "expected %s; %s, so name a file that holds the value in %s", want.expected, noVariables, fileKey)
+		return Secret{}
+	case !fits:
 		t.fail(at, "expected %s; this one has %s", want.expected, cmp.Or(invisibleIn(value), fmt.Sprintf("%d characters", len([]rune(value)))))
 		return Secret{}
+	case unexpanded:
+		t.warn(at, "%s, so this very text is the secret; name a file that holds the value in %s", noVariables, fileKey)
 	}
-	t.record(key, value)
+	t.record(key, value, "")
 	return NewSecret(value)
 }
 

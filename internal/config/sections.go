@@ -55,7 +55,7 @@ func readRetry(t *table) Retry {
 	}
 }
 
-func readProxy(t *table) string { return t.text("proxy", "", urlWith("http", "https", "socks5")) }
+func readProxy(t *table) string { return t.text("proxy", "", proxyURL()) }
 
 func (c *Config) readApp(t *table) App {
 	t.require("agent_id", "the app's AgentId, a number")
@@ -69,6 +69,10 @@ func (c *Config) readApp(t *table) App {
 		Roots:      t.roots(),
 		ForwardURL: t.text("forward_url", "", httpURL()),
 		Retry:      readRetry(t),
+
+		Directory:      t.boolean("directory", true),
+		DirectoryEvery: t.duration("directory_every", time.Hour, time.Second, 366*day),
+		DailyLimit:     int(t.integer("daily_limit", 0, 0, 1_000_000_000)),
 	}
 	if t.has("adopt") {
 		adopt := t.sub("adopt")
@@ -189,16 +193,12 @@ func readAudience(parent *table, bot bool) Audience {
 	if bot {
 		return Audience{Chat: t.requiredText("chat", word("the id of a group chat"))}
 	}
-	const numbers = "a list of numbers, such as [2, 5]"
 	to := Audience{
 		Users:       t.texts("users", pattern(`[^|@\s][^|\s]{0,63}`, "one user id (for all, set everyone = true)")),
-		Departments: list[int64](t, "departments", numbers),
-		Tags:        list[int64](t, "tags", numbers),
+		Departments: t.numbers("departments"),
+		Tags:        t.numbers("tags"),
+		Everyone:    t.boolean("everyone", false),
 	}
-	to.Everyone, _ = get[bool](t, "everyone", "true or false")
-	t.record("departments", to.Departments)
-	t.record("tags", to.Tags)
-	t.record("everyone", to.Everyone)
 	if named := len(to.Users)+len(to.Departments)+len(to.Tags) > 0; named == to.Everyone {
 		parent.fail("to", `expected users, departments or tags, such as { users = ["zhangsan"] }, or else { everyone = true }`)
 	}

@@ -3,8 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"net"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -40,9 +38,8 @@ func (t *table) has(key string) bool {
 	return ok
 }
 
-// record enters a value in the fingerprint.
-func (t *table) record(key string, value any) {
-	t.doc.values[join(t.name, key)] = fmt.Sprintf("%#v", value)
+func (t *table) warn(key, format string, args ...any) {
+	t.doc.warnings = append(t.doc.warnings, t.doc.fault(join(t.name, key), fmt.Sprintf(format, args...)))
 }
 
 func (t *table) require(key, expected string) {
@@ -108,10 +105,17 @@ func (t *table) text(key, fallback string, want shape) string {
 		if stray := invisibleIn(value); stray != "" {
 			want.expected += "; this one has " + stray
 		}
+		if variable.MatchString(value) {
+			want.expected += "; " + noVariables
+		} else if want.isURL && strings.Contains(value, "@") {
+			want.expected += "; " + encodePassword
+		}
 		t.fail(key, "expected %s", want.expected)
 		value = fallback
+	} else if !want.isFree && variable.MatchString(value) {
+		t.warn(key, "%s; write the value itself", noVariables)
 	}
-	t.record(key, value)
+	t.record(key, value, fallback)
 	return value
 }
 
@@ -129,7 +133,7 @@ func (t *table) texts(key string, want shape) []string {
 	}
 	sorted := slices.Clone(values)
 	slices.Sort(sorted)
-	t.record(key, sorted)
+	t.record(key, sorted, []string(nil))
 	return values
 }
 
@@ -141,8 +145,23 @@ func (t *table) integer(key string, fallback, least, most int64) int64 {
 	} else if value < least || value > most {
 		t.fail(key, "expected %s, not %d", expected, value)
 	}
-	t.record(key, value)
+	t.record(key, value, fallback)
 	return value
+}
+
+func (t *table) boolean(key string, fallback bool) bool {
+	value, ok := get[bool](t, key, "true or false")
+	if !ok {
+		value = fallback
+	}
+	t.record(key, value, fallback)
+	return value
+}
+
+func (t *table) numbers(key string) []int64 {
+	values := list[int64](t, key, "a list of numbers, such as [2, 5]")
+	t.record(key, values, []int64(nil))
+	return values
 }
 
 func (t *table) duration(key string, fallback, least, most time.Duration) time.Duration {
@@ -154,7 +173,7 @@ func (t *table) duration(key string, fallback, least, most time.Duration) time.D
 			t.fail(key, "expected %s, not %q", expected, text)
 		}
 	}
-	t.record(key, value)
+	t.record(key, value, fallback)
 	return value
 }
 
@@ -200,44 +219,3 @@ func (t *table) path(key, fallback string) string {
 	}
 	return filepath.Join(filepath.Dir(t.doc.path), path)
 }
-
-func oneOf(choices ...string) shape {
-	return shape{
-		expected: `one of "` + strings.Join(choices, `", "`) + `"`,
-		matches:  func(s string) bool { return slices.Contains(choices, s) },
-	}
-}
-
-func anyText(expected string) shape {
-	return shape{expected: expected, matches: func(string) bool { return true }}
-}
-
-func urlWith(schemes ...string) shape {
-	return shape{
-		expected: "a URL that starts with " + strings.Join(schemes, ":// or ") + "://",
-		matches: func(s string) bool {
-			u, err := url.Parse(s)
-			return err == nil && u.Hostname() != "" && slices.Contains(schemes, u.Scheme) && invisibleIn(s) == ""
-		},
-	}
-}
-
-func httpURL() shape { return urlWith("http", "https") }
-
-// hostPort is an address to listen on, or with dialable one to connect to.
-func hostPort(dialable bool) shape {
-	expected := `HOST:PORT, such as "10.0.0.1:8472"`
-	if dialable {
-		expected += ", by which the other nodes reach it"
-	}
-	return shape{expected: expected, matches: func(s string) bool {
-		host, port, err := net.SplitHostPort(s)
-		if err != nil {
-			return false
-		}
-		n, err := strconv.ParseUint(port, 10, 16)
-		return err == nil && n > 0 && (!dialable || !isWildcard(host))
-	}}
-}
-
-func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }

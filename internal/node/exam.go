@@ -138,6 +138,10 @@ func (f *findings) checkExpiry(port string, expires time.Time, cure string) {
 // checkFile compares the file on disk with the running settings, so that the
 // next restart brings no surprise.
 func (n *Node) checkFile(f *findings, running *config.Config) {
+	for _, warning := range running.Warnings {
+		problem, cure, _ := strings.Cut(warning.Message, "; ")
+		f.warn("config", cure, "%s: %s", warning.Key, problem)
+	}
 	onDisk, err := LoadConfig(running.Path)
 	if err == nil {
 		err = CheckCertificates(onDisk)

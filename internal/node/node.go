@@ -194,6 +194,7 @@ func (n *Node) Run(ctx context.Context) error {
 	// node's systemctl hanging until the others were started.
 	n.log.Info("started", "version", n.version, "callback", n.first.Listen.Callback,
 		"api", n.first.Listen.API, "peer", n.first.Listen.Peer, "data", n.first.DataDir)
+	n.logWarnings(n.first)
 	n.notify(daemon.SdNotifyReady)
 
 	var err error

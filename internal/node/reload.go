@@ -29,10 +29,17 @@ func (n *Node) Reload() error {
 	}
 	n.refused.Store(nil)
 	n.log.Info("reloaded", "file", cfg.Path)
+	n.logWarnings(cfg)
 	if keys := needRestart(n.first, cfg); len(keys) > 0 {
 		n.log.Warn("some changes take effect only after a restart", "keys", keys)
 	}
 	return nil
+}
+
+func (n *Node) logWarnings(cfg *config.Config) {
+	for _, warning := range cfg.Warnings {
+		n.log.Warn("a setting may not mean what it seems to", "warning", warning)
+	}
 }
 
 func (n *Node) reloadFailure() error {
