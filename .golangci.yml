@@ -26,9 +26,9 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/internal/card/*.go", "**/internal/config/*.go", "**/internal/wecomsim/*.go", "!$test"]
+          files: ["**/internal/card/*.go", "**/store/kv/*.go", "**/internal/config/*.go", "**/internal/wecomsim/*.go", "!$test"]
           deny:
-            - { pkg: "dibs/", desc: "card, config and wecomsim import nothing of ours" }
+            - { pkg: "dibs/", desc: "card, kv, config and wecomsim import nothing of ours" }
         raft:
           files: ["$all", "!**/cluster/*.go"]
           deny:
@@ -38,9 +38,9 @@ linters:
           deny:
             - { pkg: "dibs/internal/config", desc: "only node, cli and the demo read the config" }
         store:
-          files: ["**/store/*.go", "!$test"]
+          files: ["**/store/*.go", "**/store/queue/*.go", "!$test"]
           list-mode: lax
-          allow: ["dibs/internal/card"]
+          allow: ["dibs/internal/card", "dibs/store/"]
           deny:
             - { pkg: "dibs/", desc: "store builds on card alone" }
             - { pkg: "net", desc: "store knows no network" }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 // Backups takes backups of this node's store, and restores them into the cluster.
@@ -45,7 +46,7 @@ func (b *Backups) Take(ctx context.Context, w io.Writer) (BackupInfo, error) {
 		return info, err
 	}
 	// Restore would refuse a damaged copy, and by then it may have displaced the good ones.
-	if err := store.CheckFile(copied.path()); err != nil {
+	if err := kv.CheckFile(copied.path()); err != nil {
 		return info, fmt.Errorf("check the copy of this node's store: %w", err)
 	}
 	return info, writeBackup(w, info, &paced{ctx: ctx, from: io.NewSectionReader(copied.file, 0, info.Size)})

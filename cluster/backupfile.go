@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 // A backup file is a line that names its version, a line of JSON, the store's file
@@ -104,7 +105,7 @@ func openBackup(r io.Reader, file *scratch) (*store.Store, BackupInfo, error) {
 }
 
 func openChecked(path string) (*store.Store, error) {
-	if err := store.CheckFile(path); err != nil {
+	if err := kv.CheckFile(path); err != nil {
 		return nil, err
 	}
 	return store.Open(path)

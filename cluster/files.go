@@ -13,6 +13,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 // termKey is where raft keeps the current term.
@@ -65,12 +66,12 @@ func openFiles(dir, name string) (_ *files, err error) {
 	if err := f.reconcile(dir); err != nil {
 		return nil, err
 	}
-	return f, store.SyncDir(dir) // The files may be new.
+	return f, kv.SyncDir(dir) // The files may be new.
 }
 
 func checkFile(path string) error {
-	err := store.CheckFile(path)
-	if errors.Is(err, store.ErrDamaged) {
+	err := kv.CheckFile(path)
+	if errors.Is(err, kv.ErrDamaged) {
 		return &DamagedError{Path: path, Err: err}
 	}
 	if errors.Is(err, fs.ErrNotExist) {

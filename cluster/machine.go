@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 // machine feeds committed entries to the store. Raft calls it from one goroutine.
@@ -159,7 +160,7 @@ func (m *machine) Restore(source io.ReadCloser) error {
 	if received.meta.Index < m.applied() {
 		return fmt.Errorf("the store that arrived, at entry %d, is older than this node's", received.meta.Index)
 	}
-	if err := store.CheckFile(received.file.path()); err != nil {
+	if err := kv.CheckFile(received.file.path()); err != nil {
 		return err
 	}
 	if m.broken = m.install(received.file.path()); m.broken != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 const (
@@ -50,7 +51,7 @@ func (s *staging) stage(ctx context.Context, members servers, id, path string) e
 	defer cancel()
 	answers := eachAtOnce(members, func(member server) (none, error) {
 		if member.ID == s.self.ID {
-			return none{}, errors.Join(os.Link(path, stagedPath(s.dir, id)), store.SyncDir(s.dir))
+			return none{}, errors.Join(os.Link(path, stagedPath(s.dir, id)), kv.SyncDir(s.dir))
 		}
 		return none{}, s.stageOn(ctx, member, id, path)
 	})
@@ -113,10 +114,10 @@ func (s *staging) receive(from io.Reader, path string) error {
 	if err := file.finish(); err != nil {
 		return err
 	}
-	if err := store.CheckFile(file.path()); err != nil {
+	if err := kv.CheckFile(file.path()); err != nil {
 		return err
 	}
-	return errors.Join(os.Rename(file.path(), path), store.SyncDir(s.dir))
+	return errors.Join(os.Rename(file.path(), path), kv.SyncDir(s.dir))
 }
 
 func (s *staging) answerUnstage(_ context.Context, id string) (none, error) {

@@ -1,105 +1,129 @@
 package store
 
 import (
-	"slices"
-
 	"dibs/internal/card"
+	"dibs/store/kv"
+	"dibs/store/queue"
+	"slices"
 )
 
 // A bot may get encrypted user ids. Cards keep ids as they came, so that one
 // person cannot answer once under each; real ids are put in on the way out.
 
-func aliasKey(channel card.Destination, user string) key {
-	return append(newKey().text(string(channel)), user...)
+func aliasKey(channel card.Destination, user string) kv.Key {
+	return kv.NewKey().Text(string(channel)).Tail(user)
 }
 
-func (tx *Tx) alias(spec *card.Spec, user string) (real string, known bool) {
-	if !spec.InChat() || user == "" {
+func (c *loadedCard) alias(user string) (real string, known bool) {
+	if !c.spec.InChat() || user == "" {
 		return user, true
 	}
-	if real := tx.raw(aliasesBucket, aliasKey(spec.Channel, user)); real != nil {
+	if real := c.tx.kv.Raw(kv.Aliases, aliasKey(c.spec.Channel, user)); real != nil {
 		return string(real), true
 	}
 	return user, false
 }
 
-func (tx *Tx) realUser(spec *card.Spec, user string) string {
-	real, _ := tx.alias(spec, user)
+func (c *loadedCard) realUser(user string) string {
+	real, _ := c.alias(user)
 	return real
 }
 
-func (tx *Tx) realStatus(spec *card.Spec, s card.Status) card.Status {
-	if spec.InChat() {
+func (c *loadedCard) realStatus(s card.Status) card.Status {
+	if c.spec.InChat() {
 		s.Winners = slices.Clone(s.Winners)
 		for i, user := range s.Winners {
-			s.Winners[i] = tx.realUser(spec, user)
+			s.Winners[i] = c.realUser(user)
 		}
-		s.ActedBy = tx.realUser(spec, s.ActedBy)
+		s.ActedBy = c.realUser(s.ActedBy)
 	}
 	return s
 }
 
-// present returns a card as it leaves the store.
-func (tx *Tx) present(e *entry) card.Card {
-	return card.Card{ID: e.id, Spec: e.spec, Status: tx.realStatus(e.spec, e.Status)}
+// shown returns the card as it leaves the store.
+func (c *loadedCard) shown() card.Card {
+	return card.Card{ID: c.id, Spec: c.spec, Status: c.realStatus(c.Status)}
 }
 
-// unidentified lists the ids in an event's snapshot that still need looking up.
-func (tx *Tx) unidentified(e *entry, event card.Event) (users []string) {
-	if e.Directory == "" {
-		return nil
+// Lookup is encrypted user ids, and the app that can decrypt them.
+type Lookup struct {
+	Unidentified []string         `cbor:"16,keyasint,omitempty"`
+	Directory    card.Destination `cbor:"17,keyasint,omitempty"`
+}
+
+// lookupFor holds the ids that must be decrypted before a backend hears of an event.
+func (c *loadedCard) lookupFor(event card.Event) (l Lookup) {
+	if c.Directory == "" {
+		return l
 	}
-	for _, user := range append(slices.Clip(e.Status.Winners), event.Actor) {
-		if _, known := tx.alias(e.spec, user); !known && !slices.Contains(users, user) {
-			users = append(users, user)
+	for _, user := range append(slices.Clip(c.Status.Winners), event.Actor) {
+		if _, known := c.alias(user); !known && !slices.Contains(l.Unidentified, user) {
+			l = Lookup{append(l.Unidentified, user), c.Directory}
 		}
 	}
-	return users
+	return l
 }
 
-// Identify records the real ids behind a job's Unidentified ones. That ends an
-// IdentifyJob; any other job gets its snapshot rewritten, once and for all.
+const identifyKind queue.Kind = "identify"
+
+// IdentifyJob decrypts a presser's id.
+type IdentifyJob struct {
+	queue.Header
+	Lookup
+}
+
+func (*IdentifyJob) kind() queue.Kind { return identifyKind }
+
+// Identify records the real ids behind a job's Lookup. That ends an IdentifyJob;
+// a CallJob gets its body rewritten, once and for all.
 type Identify struct {
-	Job JobRef `cbor:"1,keyasint"`
-	// Real matches Job.Unidentified. It is empty for an id that stays unknown.
+	Job queue.Ref `cbor:"1,keyasint"`
+	// Real matches Lookup.Unidentified. It is empty for an id that stays unknown.
 	Real []string `cbor:"2,keyasint"`
 }
 
-func (c Identify) apply(tx *Tx) Done {
-	job, ok := tx.Job(c.Job)
-	if !ok || len(job.Unidentified) == 0 || len(job.Unidentified) != len(c.Real) {
-		return Done{}
-	}
-	e := tx.edit(job.Card)
-	for i, user := range job.Unidentified {
-		if c.Real[i] != "" {
-			tx.learn(e, user, c.Real[i])
+func (cmd Identify) apply(tx *Tx) Done {
+	switch j := tx.Queue.Job(cmd.Job).(type) {
+	case *IdentifyJob:
+		if cmd.learn(tx.edit(j.Card), j.Lookup) {
+			tx.succeed(j)
+		}
+	case *CallJob:
+		if c := tx.edit(j.Card); cmd.learn(c, j.Lookup) {
+			j.Unidentified = nil
+			j.Then.Status, j.Then.Event.Actor = c.realStatus(j.Then.Status), c.realUser(j.Then.Event.Actor)
+			tx.Queue.Save(j)
 		}
 	}
-	if job.Kind == IdentifyJob {
-		tx.succeed(job)
-		return Done{}
-	}
-	job.Unidentified = nil
-	job.Frozen.Status = tx.realStatus(e.spec, job.Frozen.Status)
-	job.Frozen.Event.Actor = tx.realUser(e.spec, job.Frozen.Event.Actor)
-	tx.put(jobsBucket, job.Ref().key(), job)
 	return Done{}
 }
 
-func (tx *Tx) learn(e *entry, user, real string) {
-	_, known := tx.alias(e.spec, user)
-	if !known {
-		tx.putRaw(aliasesBucket, aliasKey(e.spec.Channel, user), []byte(real))
+// learn reports whether the command answers l.
+func (cmd Identify) learn(c *loadedCard, l Lookup) bool {
+	if len(l.Unidentified) == 0 || len(l.Unidentified) != len(cmd.Real) {
+		return false
 	}
-	real = tx.realUser(e.spec, user)
-	if _, answered := tx.person(e, user); answered {
-		tx.move(byUserBucket, e.userKey(user), e.userKey(real))
+	for i, user := range l.Unidentified {
+		if cmd.Real[i] != "" {
+			c.learnAlias(user, cmd.Real[i])
+		}
+	}
+	return true
+}
+
+func (c *loadedCard) learnAlias(user, real string) {
+	_, known := c.alias(user)
+	if !known {
+		c.tx.kv.PutRaw(kv.Aliases, aliasKey(c.spec.Channel, user), []byte(real))
+	}
+	real = c.realUser(user)
+	if _, answered := c.person(user); answered {
+		c.tx.kv.Move(kv.ByUser, c.userKey(user), c.userKey(real))
 	}
 	// The answer to the deciding press could not name its presser, and there may
 	// never be another press.
-	winners, state := e.Status.Winners, e.Status.State
+	winners, state := c.Status.Winners, c.Status.State
 	if !known && real != user && len(winners) > 0 && winners[len(winners)-1] == user && (state == card.Held || state == card.Completed) {
-		tx.tellChats(e)
+		c.tellChats()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // Entry is one log entry: commands from EncodeEntry, a change of members, or
@@ -30,7 +31,7 @@ type entryData struct {
 // EncodeEntry makes the data of a log entry. The leader's time travels in it,
 // because Apply may not read a clock.
 func EncodeEntry(now time.Time, commands [][]byte) []byte {
-	return encode(entryData{Now: card.At(now), Commands: commands})
+	return kv.Encode(entryData{Now: card.At(now), Commands: commands})
 }
 
 // ErrSkipped is the result of a command that an operator had every node pass over.
@@ -83,15 +84,15 @@ func (s *Store) Apply(entries []Entry) ([][]Result, error) {
 
 func applyEntry(tx *Tx, entry Entry) (results []Result, err error) {
 	var data entryData
-	if err := decode(entry.Data, &data); err != nil {
+	if err := kv.Decode(entry.Data, &data); err != nil {
 		return nil, fmt.Errorf("apply entry %d: %w", entry.Index, err)
 	}
 	var running commandType
 	defer func() {
 		switch p := recover().(type) {
 		case nil:
-		case failure:
-			err = fmt.Errorf("apply entry %d: %w", entry.Index, p.error)
+		case kv.Failure:
+			err = fmt.Errorf("apply entry %d: %w", entry.Index, p.Err)
 		default:
 			err = &PanicError{entry.Index, len(results), running.Name(), fmt.Sprint(p), string(debug.Stack())}
 		}
@@ -102,7 +103,7 @@ func applyEntry(tx *Tx, entry Entry) (results []Result, err error) {
 		result := Result{skipped: slices.Contains(entry.Skip, position)}
 		if !result.skipped {
 			running, err = typeOf(command)
-			check(err)
+			kv.Check(err)
 			result.value = running.apply(tx, command[1:])
 		}
 		results = append(results, result)

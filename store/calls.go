@@ -1,61 +1,126 @@
 package store
 
-import "dibs/internal/card"
+import (
+	"dibs/internal/card"
+	"dibs/store/queue"
+)
 
-func (tx *Tx) freeze(e *entry, event Event) *Frozen {
-	event.Actor = tx.realUser(e.spec, event.Actor)
-	return &Frozen{Status: tx.realStatus(e.spec, e.Status), Event: event, Format: tx.total().Format}
+// Frozen is a card's status as it was at an event.
+type Frozen struct {
+	Status card.Status `cbor:"1,keyasint"`
+	Event  Event       `cbor:"2,keyasint"`
+	// Format is the one in force then, or zero for format 1.
+	Format int `cbor:"3,keyasint,omitempty" since:"2"`
+}
+
+func (c *loadedCard) freeze(event Event) *Frozen {
+	event.Actor = c.realUser(event.Actor)
+	return &Frozen{Status: c.realStatus(c.Status), Event: event, Format: c.tx.total().Format}
+}
+
+// CardThen returns a card as it was when a job froze it, or as it is if then is nil.
+func (tx *Tx) CardThen(id card.ID, then *Frozen) (card.Card, bool) {
+	c, ok := tx.Card(id)
+	if then != nil {
+		c.Status = then.Status
+	}
+	return c, ok
+}
+
+const (
+	callKind queue.Kind = "call"
+	actKind  queue.Kind = "act"
+)
+
+// ActJob does what a side button stands for.
+type ActJob struct {
+	queue.Header
+	Then *Frozen `cbor:"14,keyasint"`
+}
+
+func (*ActJob) kind() queue.Kind { return actKind }
+
+// CallJob tells a backend of an event.
+type CallJob struct {
+	queue.Header
+	Then *Frozen `cbor:"14,keyasint"`
+	// Lookup comes first, if it has any ids.
+	Lookup
+}
+
+func (*CallJob) kind() queue.Kind { return callKind }
+
+func (j *CallJob) died(c *loadedCard) {
+	if c.Call == j.ID {
+		c.decide(card.Fail{Reason: j.LastError, Unanswered: true})
+	}
+}
+
+func (j *CallJob) retry(c *loadedCard, cmd Control) {
+	switch deciding := c.Call == j.ID; {
+	case deciding && c.Status.State == card.Failed:
+		c.decide(card.Order{Verb: card.Retry, By: cmd.By})
+	case deciding && c.Status.State == card.Cancelled && cmd.Job == 0:
+		c.tx.removeDead(j) // the backend would act on a decision that has been called off
+	default:
+		c.tx.Queue.Requeue(j)
+	}
 }
 
 // call queues an event for the card's backend. The answer to an awaited call
 // takes the card out of Processing.
-func (tx *Tx) call(e *entry, event Event, awaited bool) {
-	job := Job{Kind: CallJob, Destination: card.Backend.Named(e.spec.Backend), Lane: e.lane(), Frozen: tx.freeze(e, event)}
-	if job.Unidentified = tx.unidentified(e, event.Event); len(job.Unidentified) > 0 {
-		job.Directory = e.Directory
+func (c *loadedCard) call(event Event, awaited bool) {
+	j := &CallJob{Header: queue.Header{Lane: c.lane()}, Then: c.freeze(event), Lookup: c.lookupFor(event.Event)}
+	if id := c.enqueue(card.Backend.Named(c.spec.Backend), j); awaited {
+		c.Call = id
 	}
-	if id := tx.enqueue(e, job); awaited {
-		e.Call = id
+}
+
+// lane is the lane of a card's sends and backend calls.
+func (c *loadedCard) lane() string {
+	if c.spec.OrderKey != "" {
+		return "key:" + c.spec.OrderKey
 	}
+	return c.id.String()
 }
 
 // callAgain repeats the deciding call of a retried card. A call that died may
 // have had its effect, so it keeps its webhook-id. One that the backend refused
 // gets a new id, or a backend that remembers its answers would refuse again.
-func (tx *Tx) callAgain(e *entry, retried Event) {
-	var dead Job
-	if tx.get(deadBucket, JobRef{card.Backend.Named(e.spec.Backend), e.Call}.key(), &dead) {
-		e.Call = tx.requeue(dead)
+func (c *loadedCard) callAgain(retried Event) {
+	if dead := c.tx.Queue.DeadJob(queue.Ref{Destination: card.Backend.Named(c.spec.Backend), ID: c.Call}); dead != nil {
+		c.tx.Queue.Requeue(dead)
+		c.Call = dead.Head().ID
 		return
 	}
-	retried.Type, retried.Actor = card.EventType(e.Status.Outcome), ""
-	if winners := e.Status.Winners; len(winners) > 0 {
+	retried.Type, retried.Actor = card.EventType(c.Status.Outcome), ""
+	if winners := c.Status.Winners; len(winners) > 0 {
 		retried.Actor = winners[len(winners)-1]
 	}
-	tx.call(e, retried, true)
+	c.call(retried, true)
 }
 
 // Answered ends a backend call that completed or refused its event. If the card
 // was waiting for that call, it moves on.
 type Answered struct {
-	Job    JobRef       `cbor:"1,keyasint"`
+	Job    queue.Ref    `cbor:"1,keyasint"`
 	Result *card.Result `cbor:"2,keyasint,omitempty"`
 	// Refusal is the backend's reason, if it refused.
 	Refusal string `cbor:"3,keyasint,omitempty"`
 }
 
-func (c Answered) apply(tx *Tx) Done {
-	job, ok := tx.Job(c.Job)
+func (cmd Answered) apply(tx *Tx) Done {
+	j, ok := tx.Queue.Job(cmd.Job).(*CallJob)
 	if !ok {
 		return Done{}
 	}
-	tx.succeed(job)
-	switch e := tx.edit(job.Card); {
-	case e == nil || e.Call != job.ID || e.Status.State != card.Processing:
-	case c.Refusal != "":
-		tx.step(e, card.Fail{Reason: c.Refusal})
+	tx.succeed(j)
+	switch c := tx.edit(j.Card); {
+	case c.Call != j.ID || c.Status.State != card.Processing:
+	case cmd.Refusal != "":
+		c.decide(card.Fail{Reason: cmd.Refusal})
 	default:
-		tx.step(e, card.Order{Verb: card.Complete, Result: c.Result})
+		c.decide(card.Order{Verb: card.Complete, Result: cmd.Result})
 	}
 	return Done{}
 }

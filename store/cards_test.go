@@ -109,11 +109,11 @@ func TestSweep_PurgesOnlyWhatIsOverAndKeepsTombstones(t *testing.T) {
 	}
 }
 
-func TestTrack_MakesOneCardAnEpisode(t *testing.T) {
+func TestReportSeries_MakesOneCardAnEpisode(t *testing.T) {
 	f := open(t)
 	fire := func(marks ...uint64) store.Reply {
 		create := f.request(card.Spec{Hold: true, Alert: &card.Alert{}})
-		return do(f, store.Track{Series: "s", Live: marks, Create: &create})
+		return do(f, store.ReportSeries{Series: "s", Live: marks, Create: &create})
 	}
 	first := fire(1).Card.Card.ID
 	if fire(1).Created || fire(1, 2).Created || fire(2).Created {
@@ -123,29 +123,29 @@ func TestTrack_MakesOneCardAnEpisode(t *testing.T) {
 	if !second.Created || f.detail(first).Card.Resolution != card.Superseded {
 		t.Fatalf("a later episode: %+v, with the first %+v", second, f.detail(first).Card.Status)
 	}
-	do(f, store.Track{Series: "s", Gone: []uint64{3}, Over: true})
+	do(f, store.ReportSeries{Series: "s", Gone: []uint64{3}, Over: true})
 	if fire(3).Created || fire(1).Created || f.detail(second.Card.Card.ID).Card.Resolution != card.Resolved {
 		t.Errorf("late reports left %+v", f.summary())
 	}
 }
 
-func TestTrack_EndsOnAnOccurrenceThatWasNeverSeenLive(t *testing.T) {
+func TestReportSeries_EndsOnAnOccurrenceThatWasNeverSeenLive(t *testing.T) {
 	f := open(t)
 	create := f.request(card.Spec{Hold: true, Alert: &card.Alert{}})
-	do(f, store.Track{Series: "s", Live: []uint64{2}, Newest: 200, Create: &create})
-	if do(f, store.Track{Series: "s", Gone: []uint64{1}, Newest: 100, Over: true}); f.detail(create.ID).Card.State != card.Open {
+	do(f, store.ReportSeries{Series: "s", Live: []uint64{2}, Newest: 200, Create: &create})
+	if do(f, store.ReportSeries{Series: "s", Gone: []uint64{1}, Newest: 100, Over: true}); f.detail(create.ID).Card.State != card.Open {
 		t.Fatal("the end of an older occurrence ended the card")
 	}
-	if do(f, store.Track{Series: "s", Gone: []uint64{3}, Newest: 300, Over: true}); f.detail(create.ID).Card.Resolution != card.Resolved {
+	if do(f, store.ReportSeries{Series: "s", Gone: []uint64{3}, Newest: 300, Over: true}); f.detail(create.ID).Card.Resolution != card.Resolved {
 		t.Error("the end of a later occurrence left the card open")
 	}
 }
 
-func TestTrack_AsksAgainOnceAnActionHasLapsed(t *testing.T) {
+func TestReportSeries_AsksAgainOnceAnActionHasLapsed(t *testing.T) {
 	f := open(t)
 	fire := func() store.Reply {
 		create := f.request(card.Spec{Hold: true, Alert: &card.Alert{}, Action: &card.Action{Destination: "alerts:prod", Lasts: time.Hour}})
-		return do(f, store.Track{Series: "s", Live: []uint64{1}, Create: &create})
+		return do(f, store.ReportSeries{Series: "s", Live: []uint64{1}, Create: &create})
 	}
 	first := fire().Card.Card.ID
 	do(f, f.press(first, "a", "act"))
@@ -157,7 +157,7 @@ func TestTrack_AsksAgainOnceAnActionHasLapsed(t *testing.T) {
 	}
 }
 
-func TestSteer_ARefusedSendLeavesNoEvent(t *testing.T) {
+func TestGiveOrder_ARefusedSendLeavesNoEvent(t *testing.T) {
 	f := open(t)
 	create := f.request(card.Spec{})
 	create.To = card.Audience{Departments: []int64{2}}

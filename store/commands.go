@@ -1,6 +1,7 @@
 package store
 
 import (
+	"dibs/store/kv"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,8 +13,8 @@ var commands = []commandType{
 	register[Press](3, 1), // first, since it is looked up the most
 	register[RaiseFormat](1, 1),
 	register[Create](2, 1),
-	register[Steer](4, 1),
-	register[Track](5, 1),
+	register[GiveOrder](4, 1),
+	register[ReportSeries](5, 1),
 	register[Tick](6, 1),
 	register[Sweep](7, 1),
 	register[Control](8, 1),
@@ -40,7 +41,7 @@ type commandType struct {
 func register[C Command[R], R any](opcode byte, format int) commandType {
 	return commandType{reflect.TypeFor[C](), opcode, format, func(tx *Tx, body []byte) any {
 		var command C
-		check(decode(body, &command))
+		kv.Check(kv.Decode(body, &command))
 		return command.apply(tx)
 	}}
 }
@@ -49,7 +50,7 @@ func register[C Command[R], R any](opcode byte, format int) commandType {
 func Encode[R any](command Command[R]) []byte {
 	for _, t := range commands {
 		if t.Type == reflect.TypeOf(command) {
-			return append([]byte{t.opcode}, encode(command)...)
+			return append([]byte{t.opcode}, kv.Encode(command)...)
 		}
 	}
 	panic(fmt.Sprintf("%T is missing from the list of commands", command))
@@ -78,7 +79,7 @@ func Validate(command []byte, format int) error {
 		return err
 	}
 	decoded := reflect.New(t.Type)
-	if err := decode(command[1:], decoded.Interface()); err != nil || format >= Format {
+	if err := kv.Decode(command[1:], decoded.Interface()); err != nil || format >= Format {
 		return err
 	}
 	if needs := max(t.format, formatOf(decoded)); needs > format {

@@ -1,6 +1,9 @@
 package store
 
-import "dibs/internal/card"
+import (
+	"dibs/internal/card"
+	"dibs/store/queue"
+)
 
 // Action is something that an operator does to a destination.
 type Action string
@@ -17,7 +20,7 @@ const (
 	Clear Action = "clear"
 )
 
-// Control steers a destination. It needs a Once to be safe to repeat.
+// Control gives a destination an order. It needs a Once to be safe to repeat.
 type Control struct {
 	Once        Once             `cbor:"1,keyasint"`
 	Destination card.Destination `cbor:"2,keyasint"`
@@ -27,60 +30,76 @@ type Control struct {
 	By  card.By `cbor:"5,keyasint"`
 }
 
-func (c Control) apply(tx *Tx) Reply {
-	return tx.once(c.Once, func() Reply {
-		q := tx.queue(c.Destination)
-		switch c.Action {
+func (cmd Control) apply(tx *Tx) Reply {
+	return tx.once(cmd.Once, func() Reply {
+		q := tx.Queue.Edit(cmd.Destination)
+		switch cmd.Action {
 		case Pause, Resume:
-			q.Paused = c.Action == Pause
+			q.Paused = cmd.Action == Pause
 			return Reply{}
 		case RetryDead:
-			return c.eachDead(tx, func(job Job) { tx.revive(job, c.By, c.Job != 0) })
+			return cmd.eachDead(tx, cmd.retry)
 		case DropDead:
-			return c.eachDead(tx, tx.drop)
+			return cmd.eachDead(tx, drop)
 		case Clear:
-			return c.clear(tx, q)
+			return cmd.clear(tx, q)
 		default:
-			return refuse(Conflict, "unknown action %q", c.Action)
+			return tx.refuse(Conflict, card.Refusal{Code: card.UnknownAction, Subject: string(cmd.Action)})
 		}
 	})
 }
 
-func (c Control) eachDead(tx *Tx, do func(Job)) (reply Reply) {
-	prefix := destinationKey(c.Destination)
-	if c.Job != 0 {
-		prefix = prefix.number(c.Job)
+func (cmd Control) eachDead(tx *Tx, do func(*Tx, queue.Job)) (reply Reply) {
+	var refs []queue.Ref
+	for j := range tx.Queue.DeadJobs(cmd.Destination, max(cmd.Job, 1)-1) {
+		if len(refs) == jobsPerCommand || cmd.Job != 0 && cmd.Job != j.Head().ID {
+			break
+		}
+		refs = append(refs, j.Head().Ref())
 	}
-	for _, k := range tx.keys(deadBucket, prefix, jobsPerCommand, nil) {
-		var job Job
-		if tx.get(deadBucket, k, &job) {
-			do(job)
+	for _, ref := range refs {
+		if j := tx.Queue.DeadJob(ref); j != nil {
+			do(tx, j)
 			reply.Jobs++
 		}
 	}
-	if c.Job != 0 && reply.Jobs == 0 {
-		return refuse(NotFound, "%s has no dead job %d; `dibs queue jobs` lists them", c.Destination, c.Job)
+	if cmd.Job != 0 && reply.Jobs == 0 {
+		return tx.refuse(NotFound, card.Refusal{Code: card.NoSuchJob, Subject: string(cmd.Destination), Count: int(cmd.Job)})
 	}
-	reply.More = c.Job == 0 && tx.queue(c.Destination).Dead > 0
+	reply.More = cmd.Job == 0 && tx.Queue.State(cmd.Destination).Dead > 0
 	return reply
 }
 
-func (c Control) clear(tx *Tx, q *Queue) Reply {
+func (cmd Control) retry(tx *Tx, j queue.Job) {
+	if m, ok := j.(mortal); ok {
+		m.retry(tx.edit(j.Head().Card), cmd)
+	} else {
+		tx.Queue.Requeue(j)
+	}
+}
+
+func drop(tx *Tx, j queue.Job) {
+	c := tx.removeDead(j)
+	if send, ok := j.(*SendJob); ok {
+		c.failIfUndelivered(send.LastError)
+	}
+}
+
+func (cmd Control) clear(tx *Tx, q *queue.State) Reply {
 	// Dropping one job can queue another, such as the news of its card's failure.
 	for range jobsPerCommand {
-		k, ok := tx.first(jobsBucket, destinationKey(c.Destination))
-		if !ok {
+		j := tx.Queue.Oldest(cmd.Destination)
+		if j == nil {
 			break
 		}
-		job, _ := tx.Job(JobRef{c.Destination, k.lastNumber()})
-		job.LastError = "an operator cleared the queue"
-		tx.bury(job)
+		j.Head().LastError = "an operator cleared the queue"
+		tx.setAside(j)
 	}
-	c.Job = 0
-	reply := c.eachDead(tx, tx.drop)
+	cmd.Job = 0
+	reply := cmd.eachDead(tx, drop)
 	reply.More = reply.More || q.Waiting > 0
-	q.Trouble = Trouble{}
-	if c.Destination.Kind() == card.Feed {
+	q.Trouble = queue.Trouble{}
+	if cmd.Destination.Kind() == card.Feed {
 		q.Cursor = tx.LastEvent()
 	}
 	return reply

@@ -9,6 +9,7 @@ import (
 
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 const (
@@ -115,7 +116,7 @@ func (f *fixture) create(spec card.Spec, to ...string) card.ID {
 func (f *fixture) post(spec card.Spec, to ...string) card.ID {
 	id := f.create(spec, to...)
 	for _, job := range f.jobs(ops) {
-		if job.Card == id {
+		if job, ok := job.(*store.SendJob); ok && job.Card == id {
 			do(f, store.BeginSend{Job: job.Ref()})
 			do(f, store.Sent{Job: job.Ref(), Card: id, Send: job.Send, Delivery: card.Accepted, Version: 1, Code: "own"})
 		}
@@ -128,23 +129,22 @@ func (f *fixture) press(id card.ID, user, key string) store.Press {
 }
 
 func (f *fixture) order(id card.ID, verb card.Verb) store.Reply {
-	return do(f, store.Steer{Card: id, Order: card.Order{Verb: verb}})
+	return do(f, store.GiveOrder{Card: id, Order: card.Order{Verb: verb}})
 }
 
 func (f *fixture) detail(id card.ID) *store.Detail {
 	return read(f, func(tx *store.Tx) *store.Detail { return tx.Detail(id) })
 }
 
-func (f *fixture) jobs(d card.Destination) []store.Job {
-	return read(f, func(tx *store.Tx) []store.Job { return slices.Collect(tx.Jobs(d, 0)) })
+func (f *fixture) jobs(d card.Destination) []queue.Job {
+	return read(f, func(tx *store.Tx) []queue.Job { return slices.Collect(tx.Queue.Jobs(d, 0)) })
 }
 
 // ready returns the jobs that are first in their lanes.
-func (f *fixture) ready(d card.Destination) []store.Job {
-	return read(f, func(tx *store.Tx) (jobs []store.Job) {
-		for id := range tx.Ready(d) {
-			job, _ := tx.Job(store.JobRef{Destination: d, ID: id})
-			jobs = append(jobs, job)
+func (f *fixture) ready(d card.Destination) []queue.Job {
+	return read(f, func(tx *store.Tx) (jobs []queue.Job) {
+		for id := range tx.Queue.Ready(d) {
+			jobs = append(jobs, tx.Queue.Job(queue.Ref{Destination: d, ID: id}))
 		}
 		return jobs
 	})

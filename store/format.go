@@ -1,6 +1,7 @@
 package store
 
 import (
+	"dibs/store/kv"
 	"errors"
 	"fmt"
 	"reflect"
@@ -23,12 +24,12 @@ type RaiseFormat struct {
 	To int `cbor:"1,keyasint"`
 }
 
-func (c RaiseFormat) apply(tx *Tx) int {
-	if c.To > Format {
-		check(fmt.Errorf("the cluster moved to format %d, and this release knows only up to %d; install a newer dibs", c.To, Format))
+func (cmd RaiseFormat) apply(tx *Tx) int {
+	if cmd.To > Format {
+		kv.Check(fmt.Errorf("the cluster moved to format %d, and this release knows only up to %d; install a newer dibs", cmd.To, Format))
 	}
-	if c.To > tx.Format() {
-		tx.total().Format = c.To
+	if cmd.To > tx.Format() {
+		tx.total().Format = cmd.To
 	}
 	return tx.Format()
 }

@@ -52,15 +52,16 @@ func bodies(f *fixture) []byte {
 	digest := sha256.New()
 	out := json.NewEncoder(digest)
 	f.must(f.View(func(tx *store.Tx) error {
-		for job := range tx.Jobs(erp, 0) {
-			c, _ := tx.Card(job.Card)
-			c.Status = job.Frozen.Status
-			f.must(out.Encode(job.Frozen.Event.ID()))
-			f.must(out.Encode(view.CallOf(c, job.Frozen)))
+		for job := range tx.Queue.Jobs(erp, 0) {
+			job := job.(*store.CallJob)
+			c, _ := tx.CardThen(job.Card, job.Then)
+			f.must(out.Encode(job.Then.Event.ID()))
+			f.must(out.Encode(view.CallOf(c, job.Then)))
 		}
-		for job := range tx.Jobs("feed:audit", 0) {
+		for job := range tx.Queue.Jobs("feed:audit", 0) {
+			job := job.(*store.FeedJob)
 			f.must(out.Encode(job.Batch.ID()))
-			f.must(out.Encode(view.FeedOf(tx, *job.Batch)))
+			f.must(out.Encode(view.FeedOf(tx, job.Batch)))
 		}
 		return nil
 	}))

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // maxScan bounds the work of one page whose filters have little in common.
@@ -52,36 +53,31 @@ func (tx *Tx) Cards(f Filter, before card.ID, limit int) (ids []card.ID, next ca
 func (tx *Tx) candidates(f Filter, end card.ID) iter.Seq[card.ID] {
 	switch {
 	case f.Ref != "":
-		return tx.newestFirst(byRefBucket, newKey().text(f.Ref), end)
+		return tx.newestFirst(kv.ByRef, kv.NewKey().Text(f.Ref), end)
 	case f.User != "":
 		return tx.cardsOf(f.User, end)
 	case f.State != "":
-		return tx.newestFirst(byStateBucket, newKey().text(string(f.State)), end)
+		return tx.newestFirst(kv.ByState, kv.NewKey().Text(string(f.State)), end)
 	case f.Client != "":
-		return tx.newestFirst(byClientBucket, newKey().text(f.Client), end)
+		return tx.newestFirst(kv.ByClient, kv.NewKey().Text(f.Client), end)
 	}
-	return tx.newestFirst(cardsBucket, nil, end)
+	return tx.newestFirst(kv.Cards, nil, end)
 }
 
 // selects checks what the index that gave a candidate may not have.
 func (tx *Tx) selects(f Filter, id card.ID) bool {
-	return (f.State == "" || tx.has(byStateBucket, indexKey(string(f.State), id))) &&
-		(f.Client == "" || tx.has(byClientBucket, indexKey(f.Client, id))) &&
-		(f.User == "" || f.Ref == "" || tx.has(byUserBucket, tx.load(id).userKey(f.User)))
+	return (f.State == "" || tx.kv.Has(kv.ByState, byValue(string(f.State), id))) &&
+		(f.Client == "" || tx.kv.Has(kv.ByClient, byValue(f.Client, id))) &&
+		(f.User == "" || f.Ref == "" || tx.kv.Has(kv.ByUser, tx.load(id).userKey(f.User)))
 }
 
 // newestFirst yields the cards under a prefix that come before end.
-func (tx *Tx) newestFirst(b bucket, prefix key, end card.ID) iter.Seq[card.ID] {
+func (tx *Tx) newestFirst(b kv.Bucket, prefix kv.Key, end card.ID) iter.Seq[card.ID] {
 	return func(yield func(card.ID) bool) {
-		c := tx.bucket(b).Cursor()
-		k, _ := c.Seek(prefix.card(end))
-		if k == nil {
-			k, _ = c.Last()
-		} else {
-			k, _ = c.Prev()
-		}
-		for k != nil && bytes.HasPrefix(k, prefix) && yield(key(k).lastCard()) {
-			k, _ = c.Prev()
+		for k := range tx.kv.ScanBack(b, prefix, prefix.Bytes(end[:])) {
+			if !yield(lastCard(k)) {
+				return
+			}
 		}
 	}
 }

@@ -2,8 +2,7 @@ package store
 
 import (
 	"context"
-
-	"github.com/fxamacker/cbor/v2"
+	"dibs/store/kv"
 )
 
 // MaxCommand bounds one encoded command. The largest real one is a card for
@@ -32,7 +31,7 @@ func Do[R any](ctx context.Context, log Log, command Command[R]) (R, error) {
 		return typed, ErrSkipped
 	}
 	// A leader of a later release may say more than this one knows.
-	err = cbor.Unmarshal(result.encoded, &typed)
+	err = kv.DecodePart(result.encoded, &typed)
 	return typed, err
 }
 
@@ -49,7 +48,7 @@ func (r Result) Bytes() []byte {
 	if r.encoded != nil || r.skipped {
 		return r.encoded
 	}
-	return encode(r.value)
+	return kv.Encode(r.value)
 }
 
 // ResultOf is the reverse of Bytes.

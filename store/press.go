@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // Press is one callback or click. Deliveries that agree in all but Code are one
@@ -53,105 +54,102 @@ type pressReceipt struct {
 	Round   uint32
 }
 
-func (c Press) apply(tx *Tx) Pressed {
-	e, n, verdict := c.find(tx)
-	if e == nil {
+func (cmd Press) apply(tx *Tx) Pressed {
+	c, n, verdict := cmd.find(tx)
+	if c == nil {
 		return Pressed{Verdict: verdict}
 	}
-	s := tx.send(e, n)
+	s := c.send(n)
 	result := Pressed{Verdict: card.VerdictRefreshed, Note: s.Send.Note}
-	version, codes := e.Status.Version, len(s.Send.Codes)
+	version, codes := c.Status.Version, len(s.Send.Codes)
 	if !s.Send.Note {
-		result.Verdict, result.Repeat = c.judge(tx, e)
+		result.Verdict, result.Repeat = cmd.judge(tx, c)
 	}
 
-	if result.Verdict == card.VerdictTooLate && len(e.Status.Winners) > 0 {
-		s.Send.Lost(tx.now)
+	if result.Verdict == card.VerdictTooLate && len(c.Status.Winners) > 0 {
+		s.Send.RedrawForName(tx.now)
 	}
-	s.Send.Pressed(e.card(), c.Code, tx.now)
-	if e.Status.Version != version {
-		tx.planRedraws(e)
+	s.Send.Pressed(c.card(), cmd.Code, tx.now)
+	if c.Status.Version != version {
+		c.planRedraws()
 	} else if s.Redraw == 0 || len(s.Send.Codes) != codes {
-		tx.planRedraw(e, n, card.RedrawWindow)
+		c.planRedraw(n, card.RedrawWindow)
 	}
-	presented := tx.present(e)
+	presented := c.shown()
 	result.Card, result.Behind = &presented, s.Send.Behind(presented)
 	return result
 }
 
 // find returns the pressed card and send, or the verdict if there is none.
-func (c Press) find(tx *Tx) (e *entry, send int, verdict card.Verdict) {
-	if c.Adopt != nil {
-		return c.adopt(tx)
+func (cmd Press) find(tx *Tx) (c *loadedCard, send int, verdict card.Verdict) {
+	if cmd.Adopt != nil {
+		return cmd.adopt(tx)
 	}
-	id, send, ok := card.ParseTaskID(c.Task)
+	id, send, ok := card.ParseTaskID(cmd.Task)
 	if ok {
-		e = tx.load(id)
+		c = tx.load(id)
 	}
-	if e == nil || e.spec.Channel != c.Channel || send >= e.Sends {
+	if c == nil || c.spec.Channel != cmd.Channel || send >= c.Sends {
 		return nil, 0, card.VerdictGone
 	}
 	return tx.edit(id), send, ""
 }
 
-func (c Press) adopt(tx *Tx) (e *entry, send int, verdict card.Verdict) {
-	k := append(newKey().text(string(c.Channel)), c.Task...)
-	if id := tx.raw(foreignBucket, k); id != nil {
+func (cmd Press) adopt(tx *Tx) (c *loadedCard, send int, verdict card.Verdict) {
+	k := kv.NewKey().Text(string(cmd.Channel)).Tail(cmd.Task)
+	if id := tx.kv.Raw(kv.Foreign, k); id != nil {
 		return tx.edit(card.ID(id)), 0, card.VerdictGone // the verdict counts if the card was purged
 	}
-	if tx.Queue(card.Adoption).Paused {
+	if tx.Queue.State(card.Adoption).Paused {
 		return nil, 0, card.VerdictPaused
 	}
-	id := c.Adopt.ID
-	tx.putRaw(foreignBucket, k, id[:])
-	e = tx.insert(id, &card.Spec{
-		Channel: c.Channel, Rule: card.RuleClaim, ForeignTask: c.Task, Ref: c.Task,
-		Backend: c.Adopt.Backend, Hears: c.Adopt.Hears,
+	id := cmd.Adopt.ID
+	tx.kv.PutRaw(kv.Foreign, k, id[:])
+	c = tx.insert(id, &card.Spec{
+		Channel: cmd.Channel, Rule: card.RuleClaim, ForeignTask: cmd.Task, Ref: cmd.Task,
+		Backend: cmd.Adopt.Backend, Hears: cmd.Adopt.Hears,
 	})
-	e.Status.Public, e.Sends = true, 1
-	tx.send(e, 0).Send = card.Send{Delivery: card.Accepted, Drawn: e.Status.Version}
-	return e, 0, ""
+	c.Status.Public, c.Sends = true, 1
+	c.send(0).Send = card.Send{Delivery: card.Accepted, Drawn: c.Status.Version}
+	return c, 0, ""
 }
 
-func (c Press) judge(tx *Tx, e *entry) (verdict card.Verdict, repeat bool) {
-	k := c.receiptKey(e.id)
+func (cmd Press) judge(tx *Tx, c *loadedCard) (verdict card.Verdict, repeat bool) {
+	k := cmd.receiptKey(c.id)
 	var receipt pressReceipt
-	if tx.get(pressesBucket, k, &receipt) {
-		if receipt.Round != e.Status.Round {
+	if tx.kv.Get(kv.Presses, k, &receipt) {
+		if receipt.Round != c.Status.Round {
 			return card.VerdictRefreshed, true
 		}
 		return receipt.Verdict, true
 	}
 
-	person, known := tx.person(e, c.User)
-	real, identified := tx.alias(e.spec, c.User)
-	if !identified && c.Directory != "" {
-		real, e.Directory = "", c.Directory
-		tx.enqueue(e, Job{Kind: IdentifyJob, Destination: c.Directory, Directory: c.Directory, Unidentified: []string{c.User}})
+	real, identified := c.alias(cmd.User)
+	if !identified && cmd.Directory != "" {
+		real, c.Directory = "", cmd.Directory
+		c.enqueue(cmd.Directory, &IdentifyJob{Lookup: Lookup{Unidentified: []string{cmd.User}, Directory: cmd.Directory}})
 	}
-	effects := tx.advance(e, card.Press{Person: person, RealUser: real, Key: c.Key, Menu: c.Menu, Selections: c.Selections})
-	if effects.Answer != nil {
-		person.Answer = effects.Answer
-		tx.savePerson(e, person, known)
-	}
-	tx.put(pressesBucket, k, pressReceipt{Verdict: effects.Verdict, Round: e.Status.Round})
+	press := card.Press{User: cmd.User, RealUser: real, Key: cmd.Key, Menu: cmd.Menu, Selections: cmd.Selections}
+	next, effects := card.Decide(c.card(), press, world{c})
+	c.store(next, effects)
+	tx.kv.Put(kv.Presses, k, pressReceipt{Verdict: effects.Verdict, Round: c.Status.Round})
 	return effects.Verdict, false
 }
 
 // receiptKey lies under the card, so that a press is remembered for as long as
 // its card, and a burst writes to neighbouring pages.
-func (c Press) receiptKey(id card.ID) key {
-	identity := make(key, 0, 128).text(card.UserKey(c.Task)).text(card.UserKey(c.User)).number(uint64(c.CreateTime)).text(c.Key)
-	if c.Menu {
-		identity = identity.text("menu")
+func (cmd Press) receiptKey(id card.ID) kv.Key {
+	identity := make(kv.Key, 0, 128).Text(card.UserKey(cmd.Task)).Text(card.UserKey(cmd.User)).Number(uint64(cmd.CreateTime)).Text(cmd.Key)
+	if cmd.Menu {
+		identity = identity.Text("menu")
 	}
 	byQuestion := func(a, b card.Selection) int { return strings.Compare(a.Question, b.Question) }
-	for _, s := range slices.SortedFunc(slices.Values(c.Selections), byQuestion) {
-		identity = identity.text(s.Question).number(uint64(len(s.Options)))
+	for _, s := range slices.SortedFunc(slices.Values(cmd.Selections), byQuestion) {
+		identity = identity.Text(s.Question).Number(uint64(len(s.Options)))
 		for _, option := range slices.Sorted(slices.Values(s.Options)) {
-			identity = identity.text(option)
+			identity = identity.Text(option)
 		}
 	}
 	digest := sha256.Sum256(identity)
-	return newKey().card(id).bytes(digest[:12])
+	return cardKey(id).Bytes(digest[:12])
 }

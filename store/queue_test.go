@@ -7,11 +7,12 @@ import (
 
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
-func cardsOf(jobs []store.Job) (ids []card.ID) {
+func cardsOf(jobs []queue.Job) (ids []card.ID) {
 	for _, job := range jobs {
-		ids = append(ids, job.Card)
+		ids = append(ids, job.Head().Card)
 	}
 	return ids
 }
@@ -26,15 +27,15 @@ func TestQueue_ALaneGoesOnOnlyAfterSuccessOrDeath(t *testing.T) {
 		}
 	}
 	expect(question, other)
-	failure := store.Defer{Job: f.ready(ops)[0].Ref(), Why: store.Failed, Delay: time.Minute}
+	failure := store.Defer{Job: f.ready(ops)[0].Head().Ref(), Setback: queue.Setback{Why: queue.Failed, Delay: time.Minute}}
 	do(f, failure)
 	do(f, failure)
 	expect(other, question)
-	if job := f.jobs(ops)[0]; job.Attempts != 1 {
-		t.Errorf("one failure, recorded twice, spent %d attempts", job.Attempts)
+	if job := f.jobs(ops)[0]; job.Head().Attempts != 1 {
+		t.Errorf("one failure, recorded twice, spent %d attempts", job.Head().Attempts)
 	}
 
-	failure.Runs, failure.Why = 1, store.Exhausted
+	failure.Runs, failure.Why = 1, queue.Exhausted
 	do(f, failure)
 	expect(answer, other)
 	do(f, store.Control{Destination: ops, Action: store.RetryDead})
@@ -47,7 +48,7 @@ func TestQueue_ALaneGoesOnOnlyAfterSuccessOrDeath(t *testing.T) {
 func TestQueue_DroppingTheOnlySendFailsItsCard(t *testing.T) {
 	f := open(t)
 	id := f.create(card.Spec{})
-	do(f, store.Defer{Job: f.ready(ops)[0].Ref(), Why: store.Exhausted, Error: "boom"})
+	do(f, store.Defer{Job: f.ready(ops)[0].Head().Ref(), Setback: queue.Setback{Why: queue.Exhausted, Error: "boom"}})
 	if d := f.detail(id); d.Card.State != card.Open || d.Delivery.State != card.NotSent {
 		t.Fatalf("with a dead send the card is %s and %s", d.Card.State, d.Delivery.State)
 	}
@@ -61,20 +62,20 @@ func TestQueue_ARetriedCallKeepsItsIDUnlessItWasRefused(t *testing.T) {
 	f := open(t)
 	id := f.post(card.Spec{Backend: "erp"})
 	do(f, f.press(id, "a", "claim"))
-	retry := func() store.Job {
+	retry := func() *store.CallJob {
 		t.Helper()
 		if refusal := f.order(id, card.Retry).Refusal; refusal != nil {
 			t.Fatal(refusal.Message)
 		}
-		do(f, store.Finish{Job: f.ready(erp)[0].Ref()}) // the news of the failure
-		return f.ready(erp)[0]
+		do(f, store.Finish{Job: f.ready(erp)[0].Head().Ref()}) // the news of the failure
+		return f.ready(erp)[0].(*store.CallJob)
 	}
-	first := f.ready(erp)[0]
-	do(f, store.Defer{Job: first.Ref(), Why: store.Exhausted})
+	first := f.ready(erp)[0].(*store.CallJob)
+	do(f, store.Defer{Job: first.Ref(), Setback: queue.Setback{Why: queue.Exhausted}})
 	second := retry()
 	do(f, store.Answered{Job: second.Ref(), Refusal: "no stock"})
 	third := retry()
-	if a, b, c := first.Frozen.Event, second.Frozen.Event, third.Frozen.Event; a.ID() != b.ID() || b.ID() == c.ID() || c.Type != card.EventClaimed || c.Actor != "a" {
+	if a, b, c := first.Then.Event, second.Then.Event, third.Then.Event; a.ID() != b.ID() || b.ID() == c.ID() || c.Type != card.EventClaimed || c.Actor != "a" {
 		t.Errorf("calls %+v, %+v and %+v", a, b, c)
 	}
 
@@ -90,15 +91,15 @@ func TestQueue_RetryingAllSkipsADecisionThatWasCalledOff(t *testing.T) {
 		f := open(t)
 		id := f.post(card.Spec{Backend: "erp"})
 		do(f, f.press(id, "a", "claim"))
-		decision := f.ready(erp)[0]
-		do(f, store.Defer{Job: decision.Ref(), Why: store.Exhausted})
+		decision := f.ready(erp)[0].Head()
+		do(f, store.Defer{Job: decision.Ref(), Setback: queue.Setback{Why: queue.Exhausted}})
 		f.order(id, card.Cancel)
 		retry := store.Control{Destination: erp, Action: store.RetryDead}
 		if singledOut {
 			retry.Job = decision.ID
 		}
 		do(f, retry)
-		again := slices.ContainsFunc(f.jobs(erp), func(j store.Job) bool { return j.Frozen.Event.Type == card.EventClaimed })
+		again := slices.ContainsFunc(f.jobs(erp), func(j queue.Job) bool { return j.(*store.CallJob).Then.Event.Type == card.EventClaimed })
 		if again != singledOut || f.summary().DeadJobs != 0 {
 			t.Errorf("singled out: %v, called again: %v, leaving %+v", singledOut, again, f.summary())
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // Once makes a command take effect a single time. The zero Once does nothing.
@@ -24,14 +25,14 @@ type receipt struct {
 	Summary     card.ID   `cbor:"4,keyasint,omitzero"`
 }
 
-func (tx *Tx) remember(k key, r receipt, lasts time.Duration) {
+func (tx *Tx) remember(k kv.Key, r receipt, lasts time.Duration) {
 	r.Until = tx.now.Add(lasts)
-	tx.put(receiptsBucket, k, r)
-	tx.mark(expiriesBucket, newKey().time(r.Until).bytes(k))
+	tx.kv.Put(kv.Receipts, k, r)
+	tx.kv.Mark(kv.Expiries, timeKey(r.Until).Bytes(k))
 }
 
-func (tx *Tx) recall(k key) (r receipt, ok bool) {
-	ok = tx.get(receiptsBucket, k, &r)
+func (tx *Tx) recall(k kv.Key) (r receipt, ok bool) {
+	ok = tx.kv.Get(kv.Receipts, k, &r)
 	return r, ok && tx.now < r.Until
 }
 
@@ -40,10 +41,10 @@ func (tx *Tx) once(o Once, do func() Reply) Reply {
 	if o.Key == "" {
 		return do()
 	}
-	k := newKey().text("once").text(o.Key)
+	k := kv.NewKey().Text("once").Text(o.Key)
 	if r, ok := tx.recall(k); ok {
 		if !bytes.Equal(r.Fingerprint, o.Fingerprint) {
-			return refuse(KeyReused, "this Idempotency-Key was used for a different request; use a new key, or repeat that request unchanged")
+			return tx.refuse(KeyReused, card.Refusal{Code: card.KeyReused})
 		}
 		return *r.Reply
 	}
@@ -56,12 +57,12 @@ func (tx *Tx) once(o Once, do func() Reply) Reply {
 
 // forgetReceipts drops up to limit expired receipts, and returns how many.
 func (tx *Tx) forgetReceipts(limit int) int {
-	expired := tx.keys(expiriesBucket, nil, limit, func(k key) bool { return k.firstTime() <= tx.now })
+	expired := tx.kv.Keys(kv.Expiries, nil, limit, dueBy(tx.now))
 	for _, k := range expired {
-		tx.delete(expiriesBucket, k)
+		tx.kv.Delete(kv.Expiries, k)
 		// It may have been remembered again since.
 		if _, live := tx.recall(k[8:]); !live {
-			tx.delete(receiptsBucket, k[8:])
+			tx.kv.Delete(kv.Receipts, k[8:])
 		}
 	}
 	return len(expired)

@@ -5,68 +5,89 @@ import (
 	"time"
 
 	"dibs/internal/card"
+	"dibs/store/queue"
 )
+
+const redrawKind queue.Kind = "redraw"
+
+// RedrawJob brings every copy of one send up to date.
+type RedrawJob struct {
+	queue.Header
+	Send int `cbor:"11,keyasint,omitempty"`
+}
+
+func (*RedrawJob) kind() queue.Kind { return redrawKind }
+
+// died leaves the send stale until the next press or change of state.
+func (j *RedrawJob) died(c *loadedCard) {
+	s := c.send(j.Send)
+	s.Redraw = 0
+	c.markStale(s)
+}
+
+func (j *RedrawJob) retry(c *loadedCard, _ Control) {
+	c.tx.removeDead(j)
+	c.planRedraw(j.Send, 0)
+}
+
+// waitingJob returns one of the card's sends or redraws, or nil.
+func (c *loadedCard) waitingJob(id uint64) queue.Job {
+	return c.tx.Queue.Job(queue.Ref{Destination: c.spec.Channel, ID: id})
+}
 
 // Send returns a card's nth send.
 func (tx *Tx) Send(id card.ID, n int) (card.Send, bool) {
-	e := tx.load(id)
-	if e == nil || n >= e.Sends {
+	c := tx.load(id)
+	if c == nil || n >= c.Sends {
 		return card.Send{}, false
 	}
-	s := tx.send(e, n).Send
+	s := c.send(n).Send
 	s.Codes = slices.Clone(s.Codes)
 	return s, true
 }
 
-func (tx *Tx) planRedraws(e *entry) {
-	for n := range e.Sends {
-		tx.planRedraw(e, n, card.RedrawWindow)
+func (c *loadedCard) planRedraws() {
+	for n := range c.Sends {
+		c.planRedraw(n, card.RedrawWindow)
 	}
 }
 
 // planRedraw keeps one job for a send exactly while it can be redrawn. The job
 // has no lane: it may wait for the send to settle, and must not delay others.
-func (tx *Tx) planRedraw(e *entry, n int, window time.Duration) {
-	s := tx.send(e, n)
-	possible, onceSettled := s.Send.Redraw(e.card())
-	due := tx.now.Add(window)
+func (c *loadedCard) planRedraw(n int, window time.Duration) {
+	s := c.send(n)
+	possible, onceSettled := s.Send.Redraw(c.card())
+	due := c.tx.now.Add(window)
 	if onceSettled {
 		due = max(due, s.Send.SettlesAt)
-	} else if !s.Send.Behind(e.card()) {
-		due = max(due, s.Send.TouchUpAt)
+	} else if !s.Send.Behind(c.card()) {
+		due = max(due, s.Send.NameRedrawAt)
 	}
 	if possible && s.Send.Codes[0].FromSend {
 		s.Send.Pinned = true
 	}
 
 	if s.Redraw != 0 {
-		job, _ := tx.Job(JobRef{e.spec.Channel, s.Redraw})
+		j := c.waitingJob(s.Redraw)
 		if !possible {
-			tx.dequeue(job)
+			c.tx.dequeue(j)
 			s.Redraw = 0
-		} else if job.Attempts == 0 && due < job.Due {
-			tx.reschedule(job, due)
+		} else if j.Head().Attempts == 0 && due < j.Head().Due {
+			c.tx.Queue.Reschedule(j, due)
 		}
 	} else if possible {
-		s.Redraw = tx.enqueue(e, Job{Kind: RedrawJob, Destination: e.spec.Channel, Send: n, Due: due})
+		s.Redraw = c.enqueue(c.spec.Channel, &RedrawJob{Header: queue.Header{Due: due}, Send: n})
 	}
-	e.markStale(s)
+	c.markStale(s)
 }
 
-func (e *entry) markStale(s *sendRecord) {
+func (c *loadedCard) markStale(s *sendRecord) {
 	if s.Stale {
-		e.StaleSends--
+		c.StaleSends--
 	}
-	if s.Stale = s.Redraw == 0 && s.Send.Behind(e.card()); s.Stale {
-		e.StaleSends++
+	if s.Stale = s.Redraw == 0 && s.Send.Behind(c.card()); s.Stale {
+		c.StaleSends++
 	}
-}
-
-// redrawLost leaves a send stale until the next press or change of state.
-func (tx *Tx) redrawLost(e *entry, job Job) {
-	s := tx.send(e, job.Send)
-	s.Redraw = 0
-	e.markStale(s)
 }
 
 // Redrawn records WeCom's verdict on a response code: accepted, or else used
@@ -82,28 +103,28 @@ type Redrawn struct {
 	Settled bool   `cbor:"6,keyasint,omitempty"`
 }
 
-func (c Redrawn) apply(tx *Tx) Done {
-	e := tx.edit(c.Card)
-	if e == nil || c.Send >= e.Sends {
+func (cmd Redrawn) apply(tx *Tx) Done {
+	c := tx.edit(cmd.Card)
+	if c == nil || cmd.Send >= c.Sends {
 		return Done{}
 	}
-	s := tx.send(e, c.Send)
+	s := c.send(cmd.Send)
 	// Only a verdict on the code in use says anything of the job in hand.
-	if job, ok := tx.Job(JobRef{e.spec.Channel, s.Redraw}); ok && s.Send.Codes[0].Value == c.Code {
-		tx.succeed(job)
+	if j := c.waitingJob(s.Redraw); j != nil && s.Send.Codes[0].Value == cmd.Code {
+		tx.succeed(j)
 		s.Redraw = 0
-		if c.Accepted {
-			tx.record(e, card.Event{Type: card.EventRedrawn, At: tx.now, Version: c.Version})
+		if cmd.Accepted {
+			c.record(card.Event{Type: card.EventRedrawn, At: tx.now, Version: cmd.Version})
 		}
 	}
-	s.Send.Spend(c.Code)
-	if c.Accepted {
-		s.Send.Redrawn(c.Version, c.Settled)
-		if tx.now >= s.Send.TouchUpAt {
-			s.Send.TouchUpAt = 0
+	s.Send.Spend(cmd.Code)
+	if cmd.Accepted {
+		s.Send.Redrawn(cmd.Version, cmd.Settled)
+		if tx.now >= s.Send.NameRedrawAt {
+			s.Send.NameRedrawAt = 0
 		}
 	}
-	tx.planRedraw(e, c.Send, 0)
+	c.planRedraw(cmd.Send, 0)
 	return Done{}
 }
 
@@ -113,16 +134,16 @@ type Drawn struct {
 	Version uint32 `cbor:"2,keyasint"`
 }
 
-func (c Drawn) apply(tx *Tx) Done {
-	id, n, _ := card.ParseTaskID(c.Task)
-	e := tx.edit(id)
-	if e == nil || n >= e.Sends {
+func (cmd Drawn) apply(tx *Tx) Done {
+	id, n, _ := card.ParseTaskID(cmd.Task)
+	c := tx.edit(id)
+	if c == nil || n >= c.Sends {
 		return Done{}
 	}
-	if s := tx.send(e, n); c.Version > s.Send.Drawn {
-		s.Send.Redrawn(c.Version, true)
-		tx.record(e, card.Event{Type: card.EventRedrawn, At: tx.now, Version: c.Version})
-		e.markStale(s)
+	if s := c.send(n); cmd.Version > s.Send.Drawn {
+		s.Send.Redrawn(cmd.Version, true)
+		c.record(card.Event{Type: card.EventRedrawn, At: tx.now, Version: cmd.Version})
+		c.markStale(s)
 	}
 	return Done{}
 }

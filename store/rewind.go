@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"dibs/internal/card"
+	"dibs/store/kv"
+	"dibs/store/queue"
 )
 
 // Rewind makes old data safe to serve again, after a restore or a recovery.
@@ -31,9 +33,9 @@ func (s *Store) Rewind(r Rewind) (cancelled int, err error) {
 			cancelled = tx.cancelUnfinished()
 		}
 		tx.flush()
-		for _, destination := range slices.Concat(tx.Destinations(), r.Destinations, []card.Destination{card.Adoption}) {
-			q := tx.queue(destination)
-			q.Paused, q.Trouble = true, Trouble{}
+		for _, destination := range slices.Concat(tx.Queue.Destinations(), r.Destinations, []card.Destination{card.Adoption}) {
+			q := tx.Queue.Edit(destination)
+			q.Paused, q.Trouble = true, queue.Trouble{}
 		}
 		return nil
 	})
@@ -41,12 +43,12 @@ func (s *Store) Rewind(r Rewind) (cancelled int, err error) {
 }
 
 func (tx *Tx) cancelUnfinished() int {
-	var unfinished []key
+	var unfinished []kv.Key
 	for _, state := range []card.State{card.Open, card.Processing, card.Held} {
-		unfinished = append(unfinished, tx.keys(byStateBucket, newKey().text(string(state)), unlimited, nil)...)
+		unfinished = append(unfinished, tx.kv.Keys(kv.ByState, kv.NewKey().Text(string(state)), kv.Unlimited, nil)...)
 	}
 	for _, k := range unfinished {
-		tx.step(tx.edit(k.lastCard()), card.Rewound{})
+		tx.edit(lastCard(k)).decide(card.Rewound{})
 	}
 	return len(unfinished)
 }

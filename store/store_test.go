@@ -42,7 +42,8 @@ func audit(f *fixture) {
 		for _, destination := range destinations {
 			var heads, ready []uint64
 			lanes := map[string]bool{}
-			for job := range tx.Jobs(destination, 0) {
+			for job := range tx.Queue.Jobs(destination, 0) {
+				job := job.Head()
 				if want.WaitingJobs++; job.Lane == "" || !lanes[job.Lane] {
 					heads, lanes[job.Lane] = append(heads, job.ID), true
 				}
@@ -50,13 +51,13 @@ func audit(f *fixture) {
 					return fmt.Errorf("job %d has lost its card", job.ID)
 				}
 			}
-			for id := range tx.Ready(destination) {
+			for id := range tx.Queue.Ready(destination) {
 				ready = append(ready, id)
 			}
 			if slices.Sort(ready); !slices.Equal(ready, heads) {
 				return fmt.Errorf("%s: jobs %v are ready, and %v lead their lanes", destination, ready, heads)
 			}
-			want.DeadJobs += len(slices.Collect(tx.DeadJobs(destination, 0)))
+			want.DeadJobs += len(slices.Collect(tx.Queue.DeadJobs(destination, 0)))
 		}
 		if got := tx.Summary(); got != want {
 			return fmt.Errorf("the totals say %+v, and the records %+v", got, want)
@@ -131,7 +132,7 @@ func TestStore_RewindCancelsPausesAndStartsAnEpoch(t *testing.T) {
 		t.Errorf("a press on the card that was open: %s", got.Verdict)
 	}
 	for _, d := range []card.Destination{ops, erp, card.Adoption} {
-		if !read(f, func(tx *store.Tx) bool { return tx.Queue(d).Paused }) {
+		if !read(f, func(tx *store.Tx) bool { return tx.Queue.State(d).Paused }) {
 			t.Errorf("%s is not paused", d)
 		}
 	}
@@ -143,7 +144,7 @@ func TestStore_RewindReusesNoJobOfTheLostHistory(t *testing.T) {
 	_, err := restored.Rewind(store.Rewind{Now: restored.now})
 	restored.must(err)
 	restored.create(card.Spec{})
-	if do(restored, store.Finish{Job: lost.jobs(ops)[0].Ref()}); len(restored.jobs(ops)) != 1 {
+	if do(restored, store.Finish{Job: lost.jobs(ops)[0].Head().Ref()}); len(restored.jobs(ops)) != 1 {
 		t.Error("the end of a lost job ended a new one")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"dibs/internal/card"
+	"dibs/store/kv"
+	"dibs/store/queue"
 )
 
 // summaryMemory is how long a summary that cannot be sent goes on collecting.
@@ -14,7 +16,7 @@ const summaryMemory = 24 * time.Hour
 // Merge replaces a send for which there is no room by a line in a summary to
 // the same people. It does nothing to a send that may already have arrived.
 type Merge struct {
-	Job JobRef `cbor:"1,keyasint"`
+	Job queue.Ref `cbor:"1,keyasint"`
 	// Summary and Window are the id of a new summary, and how long it collects
 	// before it is sent, in case none is collecting now.
 	Summary card.ID       `cbor:"2,keyasint"`
@@ -23,34 +25,34 @@ type Merge struct {
 	Only []string `cbor:"4,keyasint,omitempty"`
 }
 
-func (c Merge) apply(tx *Tx) Done {
-	job, ok := tx.Job(c.Job)
+func (cmd Merge) apply(tx *Tx) Done {
+	j, ok := tx.Queue.Job(cmd.Job).(*SendJob)
 	if !ok {
 		return Done{}
 	}
-	e := tx.edit(job.Card)
-	s := &tx.send(e, job.Send).Send
-	merged, others := c.divide(job.To)
+	c := tx.edit(j.Card)
+	s := &c.send(j.Send).Send
+	merged, others := cmd.divide(j.To)
 	if s.MayExist() || merged.Empty() {
 		return Done{}
 	}
-	summary := c.collecting(tx, e, merged)
-	summary.Status.Digest = summary.Status.Digest.With(e.spec.Title)
-	tx.note(e, card.Event{Type: card.EventMerged, Reason: summary.id.String()})
-	if job.To = others; others.Empty() {
+	summary := cmd.collecting(tx, c, merged)
+	summary.Status.Digest = summary.Status.Digest.With(c.spec.Title)
+	c.record(card.Event{Type: card.EventMerged, Reason: summary.id.String()})
+	if j.To = others; others.Empty() {
 		s.Delivery, s.MergedInto = card.Merged, summary.id
-		tx.dequeue(job)
+		tx.dequeue(j)
 	} else {
-		tx.put(jobsBucket, job.Ref().key(), &job)
+		tx.Queue.Save(j)
 	}
 	return Done{}
 }
 
-func (c Merge) divide(to card.Audience) (merged, others card.Audience) {
-	if len(c.Only) == 0 {
+func (cmd Merge) divide(to card.Audience) (merged, others card.Audience) {
+	if len(cmd.Only) == 0 {
 		return to, others
 	}
-	only := slices.Sorted(slices.Values(c.Only))
+	only := slices.Sorted(slices.Values(cmd.Only))
 	for _, user := range to.Users {
 		if _, found := slices.BinarySearch(only, user); found {
 			merged.Users = append(merged.Users, user)
@@ -62,20 +64,22 @@ func (c Merge) divide(to card.Audience) (merged, others card.Audience) {
 }
 
 // collecting returns the audience's summary that has not been sent yet.
-func (c Merge) collecting(tx *Tx, merged *entry, to card.Audience) *entry {
-	audience := sha256.Sum256(encode(to))
-	k := newKey().text("summary").text(string(merged.spec.Channel)).bytes(audience[:])
+func (cmd Merge) collecting(tx *Tx, merged *loadedCard, to card.Audience) *loadedCard {
+	audience := sha256.Sum256(kv.Encode(to))
+	k := kv.NewKey().Text("summary").Text(string(merged.spec.Channel)).Bytes(audience[:])
 	if r, ok := tx.recall(k); ok {
-		if e := tx.edit(r.Summary); e != nil {
-			if s := tx.send(e, 0).Send; s.Delivery == card.Queued && !s.MayExist() {
-				return e
+		if c := tx.edit(r.Summary); c != nil {
+			if s := c.send(0).Send; s.Delivery == card.Queued && !s.MayExist() {
+				return c
 			}
 		}
 	}
-	e := tx.insert(c.Summary, &card.Spec{Channel: merged.spec.Channel, Rule: card.RuleNotice, Client: merged.spec.Client, Chat: to.Chat})
-	e.Status.Digest, e.Status.Public = &card.Digest{}, true
-	tx.name(e, to.Users)
-	tx.queueSend(e, Job{To: to, Due: tx.now.Add(c.Window)}) // no lane: it must hold up nothing while it collects
-	tx.remember(k, receipt{Summary: e.id}, summaryMemory)
-	return e
+	c := tx.insert(cmd.Summary, &card.Spec{Channel: merged.spec.Channel, Rule: card.RuleNotice, Client: merged.spec.Client, Chat: to.Chat})
+	c.Status.Digest, c.Status.Public = &card.Digest{}, true
+	next, effects := card.Decide(c.card(), card.Created{To: to}, world{c})
+	c.store(next, card.Effects{People: effects.People})
+	// It has no lane, since it must hold up nothing while it collects.
+	c.queueSend(&SendJob{Header: queue.Header{Due: tx.now.Add(cmd.Window)}, To: to})
+	tx.remember(k, receipt{Summary: c.id}, summaryMemory)
+	return c
 }

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-
 	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // totals is the store's one record about itself.
@@ -25,7 +23,7 @@ type totals struct {
 func (tx *Tx) total() *totals {
 	if tx.totals == nil {
 		tx.totals = &totals{}
-		tx.get(metaBucket, key("totals"), tx.totals)
+		tx.kv.Get(kv.Meta, kv.Key(totalsKey), tx.totals)
 	}
 	return tx.totals
 }
@@ -40,11 +38,11 @@ func (tx *Tx) setTime(now card.Time) {
 
 // Position is how much of the log this view holds.
 func (tx *Tx) Position() (p Position) {
-	tx.get(metaBucket, key("position"), &p)
+	tx.kv.Get(kv.Meta, kv.Key(positionKey), &p)
 	return p
 }
 
-func (tx *Tx) setPosition(p Position) { tx.put(metaBucket, key("position"), p) }
+func (tx *Tx) setPosition(p Position) { tx.kv.Put(kv.Meta, kv.Key(positionKey), p) }
 
 // Summary says what a store holds.
 type Summary struct {
@@ -65,8 +63,8 @@ func (tx *Tx) Summary() Summary {
 		Format: tx.Format(), Epoch: t.Epoch, LastCommit: t.Now, LastEvent: t.LastEvent,
 		Cards: t.Cards, Unfinished: t.Unfinished, Stale: t.Stale,
 	}
-	for _, destination := range tx.Destinations() {
-		q := tx.Queue(destination)
+	for _, destination := range tx.Queue.Destinations() {
+		q := tx.Queue.State(destination)
 		s.WaitingJobs += q.Waiting
 		s.DeadJobs += q.Dead
 	}
@@ -75,18 +73,17 @@ func (tx *Tx) Summary() Summary {
 
 // Hash digests the whole contents, which the files of two nodes hold in
 // different bytes. It leaves out the position, and reads every record.
-func (tx *Tx) Hash() string {
-	h := sha256.New()
-	var header key
-	for b := range bucketCount {
-		for k, v := range tx.scan(b, nil, nil) {
-			if b == metaBucket && string(k) == "position" {
-				continue
-			}
-			header = header[:0].number(uint64(b)).text(string(k)).number(uint64(len(v)))
-			h.Write(header)
-			h.Write(v)
-		}
+func (tx *Tx) Hash() string { return tx.kv.Hash(kv.Key(positionKey)) }
+
+func (t *totals) count(r *cardRecord, by int) {
+	if r.Status.State == "" {
+		return
 	}
-	return hex.EncodeToString(h.Sum(nil))
+	t.Cards += by
+	if !r.Status.State.Ended() {
+		t.Unfinished += by
+	}
+	if r.StaleSends > 0 {
+		t.Stale += by
+	}
 }

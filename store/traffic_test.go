@@ -8,6 +8,7 @@ import (
 
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 const oncall card.Destination = "bot:oncall"
@@ -20,7 +21,7 @@ type traffic struct {
 	*fixture
 	random *rand.Rand
 	cards  []card.ID
-	ran    []store.Job
+	ran    []queue.Job
 	// presses and creates are kept to be repeated.
 	presses []store.Press
 	creates []store.Create
@@ -169,7 +170,7 @@ func (t *traffic) giveOrder() {
 	case order.Verb == card.Resend:
 		order.To = t.audience()
 	}
-	do(t.fixture, store.Steer{Once: t.once(), Card: id, Order: order})
+	do(t.fixture, store.GiveOrder{Once: t.once(), Card: id, Order: order})
 }
 
 func (t *traffic) control() {
@@ -178,7 +179,7 @@ func (t *traffic) control() {
 		Action: oneOf[store.Action](t, "pause", "resume", "retry", "retry", "retry", "drop", "clear"),
 	}
 	if len(t.ran) > 0 && t.oneIn(3) {
-		job := recent(t, t.ran)
+		job := recent(t, t.ran).Head()
 		command.Destination, command.Job = job.Destination, job.ID
 	} else if t.oneIn(8) {
 		command.Destination, command.Action = card.Adoption, oneOf(t, store.Pause, store.Resume, store.Resume)
@@ -193,7 +194,7 @@ func (t *traffic) reportAlerts() {
 	}
 	create := t.request(spec)
 	mark := func() uint64 { return uint64(len(t.cards)/8 + t.random.IntN(3)) }
-	report := store.Track{Series: oneOf(t, "s1", "s2"), Live: []uint64{mark(), mark()}, Create: &create, Newest: card.Time(mark())}
+	report := store.ReportSeries{Series: oneOf(t, "s1", "s2"), Live: []uint64{mark(), mark()}, Create: &create, Newest: card.Time(mark())}
 	switch t.random.IntN(5) {
 	case 0:
 		report.Live, report.Gone, report.Over, report.Create = nil, report.Live, true, nil
@@ -207,42 +208,63 @@ func (t *traffic) reportAlerts() {
 	}
 }
 
-func (t *traffic) runJob(job store.Job) {
-	f, d := t.fixture, t.detail(job.Card)
-	if job.Kind == store.SendJob && d != nil && d.Card.Spec.Alert != nil && t.oneIn(2) {
-		do(f, store.Merge{Job: job.Ref(), Summary: f.newID(), Window: 30 * time.Second, Only: oneOf(t, nil, []string{"a"}, []string{"z"})})
+func (t *traffic) runJob(job queue.Job) {
+	if t.oneIn(5) {
+		t.fail(job, false)
 		return
 	}
-	begun := job.Kind == store.SendJob && !t.oneIn(8) && do(f, store.BeginSend{Job: job.Ref()}) != nil
-	switch {
-	case t.oneIn(4):
-		do(f, store.Defer{
-			Job: job.Ref(), Runs: job.Runs, Why: oneOf(t, store.Postponed, store.Failed, store.Blocked, store.Blocked, store.Exhausted),
-			Delay: oneOf(t, 0, 5*time.Second), Error: "boom", NotSent: begun && t.oneIn(2), Node: "n1", RetryFor: oneOf(t, time.Second, time.Hour, time.Hour),
-		})
-	case len(job.Unidentified) > 0:
-		var real []string
-		for _, user := range job.Unidentified {
-			real = append(real, oneOf(t, "real-"+user, "real-"+user, user, ""))
+	switch j := job.(type) {
+	case *store.SendJob:
+		t.runSend(j)
+	case *store.RedrawJob:
+		s := read(t.fixture, func(tx *store.Tx) card.Send { s, _ := tx.Send(j.Card, j.Send); return s })
+		if len(s.Codes) > 0 {
+			version := t.detail(j.Card).Card.FaceVersion()
+			do(t.fixture, store.Redrawn{Card: j.Card, Send: j.Send, Code: s.Codes[0].Value, Accepted: !t.oneIn(4), Version: version, Settled: t.oneIn(2)})
 		}
-		do(f, store.Identify{Job: job.Ref(), Real: real})
-	case begun:
+	case *store.IdentifyJob:
+		t.identify(j.Ref(), j.Lookup)
+	case *store.CallJob:
+		if len(j.Unidentified) > 0 {
+			t.identify(j.Ref(), j.Lookup)
+		} else if t.oneIn(5) {
+			do(t.fixture, store.Finish{Job: j.Ref()})
+		} else {
+			do(t.fixture, store.Answered{Job: j.Ref(), Refusal: oneOf(t, "", "", "no"), Result: oneOf(t, nil, &card.Result{Text: "PO-1"})})
+		}
+	default:
+		do(t.fixture, store.Finish{Job: job.Head().Ref()})
+	}
+}
+
+func (t *traffic) fail(job queue.Job, notSent bool) {
+	do(t.fixture, store.Defer{Job: job.Head().Ref(), Runs: job.Head().Runs, NotSent: notSent, Setback: queue.Setback{
+		Why:   oneOf(t, queue.Postponed, queue.Failed, queue.Blocked, queue.Blocked, queue.Exhausted),
+		Delay: oneOf(t, 0, 5*time.Second), Error: "boom", Node: "n1", RetryFor: oneOf(t, time.Second, time.Hour, time.Hour),
+	}})
+}
+
+func (t *traffic) identify(job queue.Ref, lookup store.Lookup) {
+	var real []string
+	for _, user := range lookup.Unidentified {
+		real = append(real, oneOf(t, "real-"+user, "real-"+user, user, ""))
+	}
+	do(t.fixture, store.Identify{Job: job, Real: real})
+}
+
+func (t *traffic) runSend(j *store.SendJob) {
+	f := t.fixture
+	switch d := t.detail(j.Card); {
+	case d != nil && d.Card.Spec.Alert != nil && t.oneIn(2):
+		do(f, store.Merge{Job: j.Ref(), Summary: f.newID(), Window: 30 * time.Second, Only: oneOf(t, nil, []string{"a"}, []string{"z"})})
+	case do(f, store.BeginSend{Job: j.Ref()}) == nil:
+	case t.oneIn(5):
+		t.fail(j, t.oneIn(2))
+	default:
 		do(f, store.Sent{
-			Job: job.Ref(), Card: job.Card, Send: job.Send, Version: 1, Code: oneOf(t, "own", "own", ""), Error: "refused",
+			Job: j.Ref(), Card: j.Card, Send: j.Send, Version: 1, Code: oneOf(t, "own", "own", ""), Error: "refused",
 			Delivery: oneOf(t, card.Accepted, card.Accepted, card.Accepted, card.Unconfirmed, card.NotSent), Unreachable: oneOf(t, nil, nil, []string{"b"}),
 		})
-	case job.Kind == store.SendJob:
-	case job.Kind == store.RedrawJob:
-		s := read(f, func(tx *store.Tx) card.Send { s, _ := tx.Send(job.Card, job.Send); return s })
-		if len(s.Codes) > 0 {
-			do(f, store.Redrawn{
-				Card: job.Card, Send: job.Send, Code: s.Codes[0].Value, Accepted: !t.oneIn(4), Version: d.Card.FaceVersion(), Settled: t.oneIn(2),
-			})
-		}
-	case job.Kind == store.CallJob && !t.oneIn(5):
-		do(f, store.Answered{Job: job.Ref(), Refusal: oneOf(t, "", "", "no"), Result: oneOf(t, nil, &card.Result{Text: "PO-1"})})
-	default:
-		do(f, store.Finish{Job: job.Ref()})
 	}
 }
 
@@ -253,7 +275,7 @@ func (t *traffic) crowd() {
 		users[i] = fmt.Sprint("u", i)
 	}
 	send := func(id card.ID, users ...string) *store.Refusal {
-		return do(t.fixture, store.Steer{Card: id, Order: card.Order{Verb: card.Resend, To: card.Audience{Users: users}}}).Refusal
+		return do(t.fixture, store.GiveOrder{Card: id, Order: card.Order{Verb: card.Resend, To: card.Audience{Users: users}}}).Refusal
 	}
 	large := t.create(card.Spec{Escalate: []card.Escalation{{After: time.Second, To: card.Audience{Users: []string{"a"}}}}}, users...)
 	send(large, "a")

@@ -14,13 +14,16 @@ import (
 
 // call tells a backend of one event. The body comes from what was frozen at the
 // commit, so it is the same at every attempt and on every node.
-func (w work) call() error {
-	c, err := w.card()
+func (w work) call(j *store.CallJob) error {
+	if len(j.Unidentified) > 0 {
+		return w.identifyFirst(j)
+	}
+	c, err := w.card(j.Then)
 	if err != nil {
 		return err
 	}
-	event := w.job.Frozen.Event
-	data := view.CallOf(c, w.job.Frozen)
+	event := j.Then.Event
+	data := view.CallOf(c, j.Then)
 	a, err := postSigned(w.ctx, w.target.endpoint, event.ID(), "card."+string(event.Type), event.At, data)
 	switch {
 	case err != nil:

@@ -12,6 +12,7 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/press/presstest"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 func says(status int, body string) func(call, http.ResponseWriter, *http.Request) {
@@ -87,7 +88,7 @@ func TestCall_WaitsForABackendThatIsDownWithOneProbe(t *testing.T) {
 			f.t.Fatalf("after %d probes: %+v", probes, q)
 		}
 		f.down.Store(false)
-		if pass(lastProbe); f.queue(erp) != (store.Queue{}) || len(f.heard("")) != 20 {
+		if pass(lastProbe); f.queue(erp) != (queue.State{}) || len(f.heard("")) != 20 {
 			f.t.Fatalf("once it is back: %+v", f.queue(erp))
 		}
 
@@ -182,7 +183,7 @@ func TestSilence_IsMadeOnceThoughItsAnswerIsLost(t *testing.T) {
 		action := &card.Action{Destination: "alerts:prod", Payload: []byte(`{"alertname": "Disk"}`), Lasts: time.Hour}
 		f.press(f.create(card.Spec{Hold: true, Alert: &card.Alert{}, Action: action}), "lisi", "act")
 		pass(10 * time.Minute)
-		if len(made) != 1 || !strings.Contains(made[0], `"value":"Disk"`) || f.queue(action.Destination) != (store.Queue{}) {
+		if len(made) != 1 || !strings.Contains(made[0], `"value":"Disk"`) || f.queue(action.Destination) != (queue.State{}) {
 			f.t.Errorf("made %q, leaving %+v", made, f.queue(action.Destination))
 		}
 	})

@@ -96,7 +96,7 @@ func misuse(f *fixture, d *dice) (ids []card.ID) {
 			f.lead()
 		case 1, 2:
 			verb := oneOf(d, card.Cancel, card.Close, card.Complete, card.Complete, card.Release, card.Retry, card.Retry, card.Resend)
-			presstest.Do(f.Rig, store.Steer{Card: id, Order: card.Order{Verb: verb}})
+			presstest.Do(f.Rig, store.GiveOrder{Card: id, Order: card.Order{Verb: verb}})
 		default:
 			task, user := id.TaskID(oneOf(d, 0, 0, 0, 1)), oneOf(d, f.People...)
 			if c, _ := f.SimApp.Copy(task, user); c.Pressable() {

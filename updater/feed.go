@@ -14,7 +14,7 @@ const eventsPerRequest = 1000
 // dispatchFeed opens a window at a feed's first new event, and queues a batch
 // when the window closes or a whole batch is waiting.
 func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Duration) {
-	q, d := tx.Queue(name), t.destination(name)
+	q, d := tx.Queue.State(name), t.destination(name)
 	if q.Paused || q.Cursor >= tx.LastEvent() || t.running[task{Destination: name}] {
 		return
 	}
@@ -28,10 +28,10 @@ func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Dur
 }
 
 // feed sends one batch of events.
-func (w work) feed() error {
+func (w work) feed(j *store.FeedJob) error {
 	var data view.Feed
 	err := w.Store.View(func(tx *store.Tx) error {
-		data = view.FeedOf(tx, *w.job.Batch)
+		data = view.FeedOf(tx, j.Batch)
 		return nil
 	})
 	if err != nil {
@@ -39,7 +39,7 @@ func (w work) feed() error {
 	}
 	if len(data.Events) > 0 { // else retention took them while the job waited
 		latest := card.At(data.Events[len(data.Events)-1].Timestamp)
-		a, err := postSigned(w.ctx, w.target.endpoint, w.job.Batch.ID(), "feed.events", latest, data)
+		a, err := postSigned(w.ctx, w.target.endpoint, j.Batch.ID(), "feed.events", latest, data)
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,7 @@ import (
 	"dibs/internal/wecom"
 	"dibs/internal/wecomsim"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 const (
@@ -232,7 +233,7 @@ func (f *fixture) won(spec card.Spec) card.ID {
 }
 
 func (f *fixture) order(id card.ID, verb card.Verb) {
-	presstest.Do(f.Rig, store.Steer{Card: id, Order: card.Order{Verb: verb}})
+	presstest.Do(f.Rig, store.GiveOrder{Card: id, Order: card.Order{Verb: verb}})
 	synctest.Wait()
 }
 
@@ -241,9 +242,9 @@ func (f *fixture) control(d card.Destination, action store.Action) {
 	synctest.Wait()
 }
 
-func (f *fixture) queue(d card.Destination) (q store.Queue) {
+func (f *fixture) queue(d card.Destination) (q queue.State) {
 	f.must(f.Store.View(func(tx *store.Tx) error {
-		q = tx.Queue(d)
+		q = tx.Queue.State(d)
 		return nil
 	}))
 	return q

@@ -10,6 +10,7 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/wecom"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 const (
@@ -28,13 +29,13 @@ type work struct {
 	*term
 	setup  *setup
 	target target
-	job    store.Job
+	job    *queue.Header
 }
 
 // setback is the error of a run that did not finish its job. Any other error
 // from a run means that its result could not be committed.
 type setback struct {
-	why   store.Deferral
+	why   queue.Deferral
 	cause error
 	// wait is the least time before the next run.
 	wait time.Duration
@@ -44,10 +45,10 @@ type setback struct {
 
 func (s *setback) Error() string { return fmt.Sprint(s.cause) }
 
-func postponed(wait time.Duration) *setback { return &setback{why: store.Postponed, wait: wait} }
-func failed(cause error) *setback           { return &setback{why: store.Failed, cause: cause} }
-func blocked(cause error) *setback          { return &setback{why: store.Blocked, cause: cause} }
-func hopeless(cause error) *setback         { return &setback{why: store.Exhausted, cause: cause} }
+func postponed(wait time.Duration) *setback { return &setback{why: queue.Postponed, wait: wait} }
+func failed(cause error) *setback           { return &setback{why: queue.Failed, cause: cause} }
+func blocked(cause error) *setback          { return &setback{why: queue.Blocked, cause: cause} }
+func hopeless(cause error) *setback         { return &setback{why: queue.Exhausted, cause: cause} }
 
 // weComSetback says what becomes of a job whose call to WeCom failed.
 func (w work) weComSetback(err error) *setback {
@@ -60,12 +61,12 @@ func (w work) weComSetback(err error) *setback {
 	case wecom.RateLimited:
 		if w.job.Destination.Kind() == card.Bot {
 			// The limit is one chat's, and must not stop the others.
-			return &setback{why: store.Failed, cause: err, wait: weComBlock / 4}
+			return &setback{why: queue.Failed, cause: err, wait: weComBlock / 4}
 		}
 		if wecom.CodeOf(err) == tooManyAtOnce {
 			return blocked(err)
 		}
-		return &setback{why: store.Blocked, cause: err, wait: weComBlock}
+		return &setback{why: queue.Blocked, cause: err, wait: weComBlock}
 	default:
 		return hopeless(err)
 	}
@@ -73,14 +74,14 @@ func (w work) weComSetback(err error) *setback {
 
 // run runs a job and commits what came of it. If the destination is in trouble,
 // rest is how long to leave it alone.
-func (t *term) run(setup *setup, job store.Job) (rest time.Duration, err error) {
-	w := work{term: t, setup: setup, job: job}
+func (t *term) run(setup *setup, job queue.Job) (rest time.Duration, err error) {
+	w := work{term: t, setup: setup, job: job.Head()}
 	var configured bool
-	if w.target, configured = setup.targets[job.Destination]; configured {
-		err = w.do()
+	if w.target, configured = setup.targets[w.job.Destination]; configured {
+		err = w.do(job)
 	} else {
 		w.target.RetryFor = unconfiguredFor
-		err = unconfigured(job.Destination)
+		err = unconfigured(w.job.Destination)
 	}
 
 	s, ok := errors.AsType[*setback](err)
@@ -88,7 +89,7 @@ func (t *term) run(setup *setup, job store.Job) (rest time.Duration, err error) 
 	case err == nil:
 		w.count("done")
 	case ok && t.ctx.Err() == nil: // a call that the term's end cut short is not the job's failure
-		if s.why == store.Blocked {
+		if s.why == queue.Blocked {
 			rest = max(s.wait, firstProbe)
 		}
 		err = w.record(s)
@@ -100,46 +101,46 @@ func unconfigured(d card.Destination) *setback {
 	return blocked(fmt.Errorf("the leader's config has no section for %s; add it and reload, or clear the destination", d))
 }
 
-func (w work) do() error {
-	switch {
-	case len(w.job.Unidentified) > 0:
-		return w.identify()
-	case w.job.Kind == store.SendJob:
-		return w.send()
-	case w.job.Kind == store.RedrawJob:
-		return w.redraw()
-	case w.job.Kind == store.CallJob:
-		return w.call()
-	case w.job.Kind == store.FeedJob:
-		return w.feed()
-	case w.job.Kind == store.ActJob:
-		return w.silence()
+func (w work) do(job queue.Job) error {
+	switch j := job.(type) {
+	case *store.SendJob:
+		return w.send(j)
+	case *store.RedrawJob:
+		return w.redraw(j)
+	case *store.CallJob:
+		return w.call(j)
+	case *store.FeedJob:
+		return w.feed(j)
+	case *store.ActJob:
+		return w.silence(j)
+	case *store.IdentifyJob:
+		return w.identify(j)
 	default:
 		return hopeless(fmt.Errorf("unknown kind of job %q", w.job.Kind))
 	}
 }
 
 func (w work) record(s *setback) error {
-	d := store.Defer{Job: w.job.Ref(), Runs: w.job.Runs, Why: s.why, Delay: s.wait, NotSent: s.notSent}
+	d := store.Defer{Job: w.job.Ref(), Runs: w.job.Runs, NotSent: s.notSent, Setback: queue.Setback{Why: s.why, Delay: s.wait}}
 	if s.cause != nil {
 		d.Error = errorText(s.cause)
 	}
-	if d.Why == store.Failed && w.job.Attempts+1 >= w.target.Attempts {
-		d.Why = store.Exhausted
+	if d.Why == queue.Failed && w.job.Attempts+1 >= w.target.Attempts {
+		d.Why = queue.Exhausted
 	}
 	log := w.Logger.With("destination", w.job.Destination, "job", w.job.ID, "kind", w.job.Kind, "error", d.Error)
 	switch d.Why {
-	case store.Postponed:
+	case queue.Postponed:
 		w.count("postponed")
-	case store.Failed:
+	case queue.Failed:
 		d.Delay = max(backoff(w.job.Attempts), min(s.wait, lastDelay))
 		w.count("failed")
 		log.Warn("job failed, and will be tried again", "in", d.Delay.Round(time.Millisecond))
-	case store.Blocked:
+	case queue.Blocked:
 		d.Node, d.RetryFor = w.Node, w.target.RetryFor
 		w.count("blocked")
 		log.Warn("destination is in trouble; its jobs wait")
-	case store.Exhausted:
+	case queue.Exhausted:
 		w.count("dead")
 		log.Error("job set aside as dead; see `dibs queue`")
 	}
@@ -166,18 +167,15 @@ func errorText(err error) string {
 	return strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "")
 }
 
-// card reads the job's card, which cannot be purged while it has a job. Given a
-// frozen status, it is the card as it was then.
-func (w work) card() (c card.Card, err error) {
+// card reads the job's card as it was then, or as it is if then is nil. A card
+// cannot be purged while it has a job.
+func (w work) card(then *store.Frozen) (c card.Card, err error) {
 	err = w.Store.View(func(tx *store.Tx) error {
 		var found bool
-		if c, found = tx.Card(w.job.Card); !found {
+		if c, found = tx.CardThen(w.job.Card, then); !found {
 			return hopeless(fmt.Errorf("card %s is gone", w.job.Card))
 		}
 		return nil
 	})
-	if w.job.Frozen != nil {
-		c.Status = w.job.Frozen.Status
-	}
 	return c, err
 }

@@ -10,14 +10,14 @@ import (
 
 // redraw brings every copy of one send up to date. It draws the card as it is
 // now, so changes since the job was queued cost no more calls.
-func (w work) redraw() error {
+func (w work) redraw(j *store.RedrawJob) error {
 	var c card.Card
 	var s card.Send
 	// Taken before the read: "settled" must cover every reply that the read missed.
 	begun := now()
 	if err := w.Store.View(func(tx *store.Tx) error {
 		c, _ = tx.Card(w.job.Card)
-		s, _ = tx.Send(w.job.Card, w.job.Send)
+		s, _ = tx.Send(w.job.Card, j.Send)
 		return nil
 	}); err != nil {
 		return err
@@ -40,6 +40,6 @@ func (w work) redraw() error {
 		return w.weComSetback(err)
 	}
 	return commit(w.term, store.Redrawn{
-		Card: c.ID, Send: w.job.Send, Code: code, Accepted: err == nil, Version: c.FaceVersion(), Settled: settled,
+		Card: c.ID, Send: j.Send, Code: code, Accepted: err == nil, Version: c.FaceVersion(), Settled: settled,
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 const (
@@ -42,7 +43,7 @@ type term struct {
 }
 
 // task is a running job, or with the id 0 a chore.
-type task = store.JobRef
+type task = queue.Ref
 
 type finish struct {
 	task task
@@ -153,8 +154,8 @@ func (t *term) due(at card.Time) bool {
 func (t *term) dispatch(tx *store.Tx) {
 	setup := t.setup.Load()
 	t.dispatchChores(tx, setup)
-	for _, name := range tx.Destinations() {
-		if q := tx.Queue(name); !q.Paused && q.Waiting > 0 {
+	for _, name := range tx.Queue.Destinations() {
+		if q := tx.Queue.State(name); !q.Paused && q.Waiting > 0 {
 			t.dispatchJobs(tx, setup, name, q.Trouble.Since != 0)
 		}
 	}
@@ -172,7 +173,7 @@ func (t *term) dispatchJobs(tx *store.Tx, setup *setup, name card.Destination, t
 	}
 
 	var ready []uint64
-	for id, due := range tx.Ready(name) {
+	for id, due := range tx.Queue.Ready(name) {
 		if d.running+len(ready) == workers || !t.due(due) {
 			break
 		}
@@ -188,9 +189,9 @@ func (t *term) dispatchJobs(tx *store.Tx, setup *setup, name card.Destination, t
 		ready, d.lastProbe = ready[:1], ready[0]
 	}
 	for _, id := range ready {
-		job, _ := tx.Job(store.JobRef{Destination: name, ID: id})
+		job := tx.Queue.Job(queue.Ref{Destination: name, ID: id})
 		d.running++
-		t.start(job.Ref(), func() (time.Duration, error) { return t.run(setup, job) })
+		t.start(job.Head().Ref(), func() (time.Duration, error) { return t.run(setup, job) })
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"dibs/internal/press/presstest"
 	"dibs/internal/wecomsim"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 func mostInAMinute(times []time.Time) (n int) {
@@ -117,7 +118,7 @@ func TestSend_WaitsOutAnUntrustedAddress(t *testing.T) {
 			f.t.Fatalf("%+v", q)
 		}
 		f.Sim.SetFaultHook(nil)
-		if pass(lastProbe); f.Detail(id).Delivery.State != card.Accepted || f.queue(ops) != (store.Queue{}) {
+		if pass(lastProbe); f.Detail(id).Delivery.State != card.Accepted || f.queue(ops) != (queue.State{}) {
 			f.t.Errorf("after the fix: %+v", f.queue(ops))
 		}
 	})

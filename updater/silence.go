@@ -36,12 +36,12 @@ type matcher struct {
 // silence makes the silence that an alert's side button stands for. Alertmanager
 // would make a second one for a repeated request, so every run first looks for
 // a silence whose comment names the card.
-func (w work) silence() error {
-	c, err := w.card()
+func (w work) silence(j *store.ActJob) error {
+	c, err := w.card(j.Then)
 	if err != nil {
 		return err
 	}
-	wanted, err := silenceFor(c, w.job.Frozen.Event.Event)
+	wanted, err := silenceFor(c, j.Then.Event.Event)
 	if err != nil {
 		return hopeless(err)
 	}

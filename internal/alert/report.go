@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"dibs/internal/card"
-	"dibs/store"
 )
 
 const (
@@ -125,7 +124,7 @@ func (r report) series(source string) string {
 
 // marks keeps the oldest of a huge group, which successive reports agree on.
 func (all instances) marks() []uint64 {
-	marks := make([]uint64, min(len(all), store.MaxMarks))
+	marks := make([]uint64, min(len(all), card.MaxMarks))
 	for i := range marks {
 		identity := all[i].Fingerprint
 		if identity == "" {

@@ -53,23 +53,23 @@ func NewSource(name string, settings Settings, painter face.Painter, log *slog.L
 }
 
 // Read turns a webhook into a command. Its errors are *card.FieldError.
-func (s *Source) Read(body []byte, now time.Time) (store.Track, error) {
+func (s *Source) Read(body []byte, now time.Time) (store.ReportSeries, error) {
 	r, err := parse(body, s.zone)
 	if err != nil {
-		return store.Track{}, err
+		return store.ReportSeries{}, err
 	}
 	live := r.Alerts.Firing()
-	track := store.Track{
+	command := store.ReportSeries{
 		Series: r.series(s.name), Live: live.marks(), Gone: r.Alerts.Resolved().marks(), Over: r.over(),
 		Newest: card.At(r.Alerts[len(r.Alerts)-1].StartsAt),
 	}
 	if len(live) == 0 {
-		return track, nil
+		return command, nil
 	}
 	spec := s.describe(r, live)
 	spec.Action = s.silence(r.GroupLabels)
-	track.Create = &store.Create{ID: card.NewID(now), Spec: spec, To: s.settings.To}
-	return track, track.Create.Spec.Prepare(s.settings.To)
+	command.Create = &store.Create{ID: card.NewID(now), Spec: spec, To: s.settings.To}
+	return command, command.Create.Spec.Prepare(s.settings.To)
 }
 
 func (s *Source) claim(title string) card.Spec {

@@ -42,7 +42,7 @@ func newSource(t testing.TB, settings Settings) *Source {
 }
 
 // read leaves out the one part that is random, the card's id.
-func read(t *testing.T, s *Source, body string) store.Track {
+func read(t *testing.T, s *Source, body string) store.ReportSeries {
 	t.Helper()
 	track, err := s.Read([]byte(body), time.Now())
 	if err != nil {
@@ -108,7 +108,7 @@ func TestRead_TellsGroupsAndEpisodesApart(t *testing.T) {
 		t.Errorf("a later start must be another episode of the group: %+v, %+v", first, later)
 	}
 	ended := strings.ReplaceAll(body, `"firing"`, `"resolved"`)
-	same(t, "the end", read(t, s, ended), store.Track{Series: first.Series, Live: []uint64{}, Gone: first.Live, Over: true, Newest: first.Newest})
+	same(t, "the end", read(t, s, ended), store.ReportSeries{Series: first.Series, Live: []uint64{}, Gone: first.Live, Over: true, Newest: first.Newest})
 
 	// What was cut off may still fire, unless the sender says that it does not.
 	truncated := strings.Replace(ended, `"truncatedAlerts": 0`, `"truncatedAlerts": 5`, 1)
@@ -130,7 +130,7 @@ func TestRead_ShowsTheFirstInstancesAndCountsTheRest(t *testing.T) {
 	} {
 		track := read(t, s, body)
 		same(t, "rows", fmt.Sprint(track.Create.Spec.Fields), want)
-		if len(track.Live) > store.MaxMarks {
+		if len(track.Live) > card.MaxMarks {
 			t.Errorf("%d marks", len(track.Live))
 		}
 	}

@@ -34,17 +34,17 @@ func (s *Server) postAlert(ctx context.Context, in *alertInput) (*body[view.Aler
 	if !slices.Contains(c.usableAlerts(), in.Name) {
 		return nil, c.outOfScope("alerts", in.Name)
 	}
-	track, err := source.Read(in.RawBody, time.Now())
+	command, err := source.Read(in.RawBody, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	if track.Once, err = in.onceIfKeyed(ctx, "alert", in.Name, in.RawBody); err != nil {
+	if command.Once, err = in.onceIfKeyed(ctx, "alert", in.Name, in.RawBody); err != nil {
 		return nil, err
 	}
-	if create := track.Create; create != nil {
+	if create := command.Create; create != nil {
 		create.Spec.Client, create.MaxBacklog = c.name, c.setup.MaxBacklog
 	}
-	reply, err := s.write(ctx, track)
+	reply, err := s.write(ctx, command)
 	receipt := view.AlertReceipt{Created: reply.Created}
 	if reply.Card != nil {
 		receipt.CardID, receipt.State = reply.Card.Card.ID.String(), reply.Card.Card.State

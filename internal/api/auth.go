@@ -17,7 +17,7 @@ type Role string
 
 // The roles.
 const (
-	RoleSend  Role = "send"  // makes cards, and sees and steers only its own
+	RoleSend  Role = "send"  // makes cards, and sees and changes only its own
 	RoleRead  Role = "read"  // sees cards, the queue and the status
 	RoleAdmin Role = "admin" // does everything
 )

@@ -16,7 +16,7 @@ func (s *Server) orderRoutes() {
 	}
 	plain := func(verb card.Verb, summary string) {
 		handle(s, order(verb, summary), func(ctx context.Context, in *orderInput[view.Order]) (*body[view.Detail], error) {
-			return s.steer(ctx, in.CardPath, in.Keyed, card.Order{Verb: verb, By: by(ctx, orZero(in.Body))})
+			return s.giveOrder(ctx, in.CardPath, in.Keyed, card.Order{Verb: verb, By: by(ctx, orZero(in.Body))})
 		})
 	}
 	plain(card.Cancel, "Cancel a card")
@@ -54,15 +54,15 @@ func (s *Server) completeCard(ctx context.Context, in *orderInput[view.Completio
 		}
 		order.Result = &result
 	}
-	return s.steer(ctx, in.CardPath, in.Keyed, order)
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, order)
 }
 
 func (s *Server) resendCard(ctx context.Context, in *orderInput[view.Resend]) (*body[view.Detail], error) {
 	given := orZero(in.Body)
-	return s.steer(ctx, in.CardPath, in.Keyed, card.Order{Verb: card.Resend, By: by(ctx, given.Order), To: card.Audience(given.To)})
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, card.Order{Verb: card.Resend, By: by(ctx, given.Order), To: card.Audience(given.To)})
 }
 
-func (s *Server) steer(ctx context.Context, path CardPath, key Keyed, order card.Order) (*body[view.Detail], error) {
+func (s *Server) giveOrder(ctx context.Context, path CardPath, key Keyed, order card.Order) (*body[view.Detail], error) {
 	if err := order.By.Check(); err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (s *Server) steer(ctx context.Context, path CardPath, key Keyed, order card
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.write(ctx, store.Steer{Once: once, Card: c.ID, Order: order})
+	reply, err := s.write(ctx, store.GiveOrder{Once: once, Card: c.ID, Order: order})
 	if err != nil {
 		return nil, err
 	}

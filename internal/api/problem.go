@@ -12,6 +12,7 @@ import (
 
 	"dibs/cluster"
 	"dibs/internal/card"
+	"dibs/internal/view"
 	"dibs/store"
 )
 
@@ -69,15 +70,16 @@ func unavailable(retryAfter int, message string) error {
 }
 
 func refused(r *store.Refusal) error {
+	message := view.Refusal(r)
 	switch r.Kind {
 	case store.NotFound:
-		return huma.Error404NotFound(r.Message)
+		return huma.Error404NotFound(message)
 	case store.KeyReused:
-		return invalid("header.Idempotency-Key", r.Message)
+		return invalid("header.Idempotency-Key", message)
 	case store.Busy:
-		return unavailable(retryLater, r.Message)
+		return unavailable(retryLater, message)
 	default:
-		return huma.Error409Conflict(r.Message)
+		return huma.Error409Conflict(message)
 	}
 }
 

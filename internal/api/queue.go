@@ -11,6 +11,7 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 // maxSteps bounds the commands of one order, and so how long its request takes.
@@ -25,12 +26,12 @@ func (s *Server) queueRoutes() {
 		return on("POST /v1/queue/{destination}/"+string(action), string(action)+"-queue", admins(), summary)
 	}
 	whole := func(action store.Action, summary string) {
-		handle(s, order(action, summary), func(ctx context.Context, in *controlInput[view.Order]) (*body[view.Steered], error) {
+		handle(s, order(action, summary), func(ctx context.Context, in *controlInput[view.Order]) (*body[view.Controlled], error) {
 			return s.control(ctx, in.DestinationPath, in.Keyed, store.Control{Action: action, By: by(ctx, orZero(in.Body))})
 		})
 	}
 	dead := func(action store.Action, summary string) {
-		handle(s, order(action, summary), func(ctx context.Context, in *controlInput[view.JobOrder]) (*body[view.Steered], error) {
+		handle(s, order(action, summary), func(ctx context.Context, in *controlInput[view.JobOrder]) (*body[view.Controlled], error) {
 			given := orZero(in.Body)
 			return s.control(ctx, in.DestinationPath, in.Keyed, store.Control{Action: action, Job: given.Job, By: by(ctx, given.Order)})
 		})
@@ -56,7 +57,7 @@ func (p DestinationPath) check(ctx context.Context, tx *store.Tx) error {
 
 // destinations are those within the scope that are configured or have jobs.
 func (c caller) destinations(tx *store.Tx) []card.Destination {
-	all := slices.Concat(c.setup.Destinations, tx.Destinations(), []card.Destination{card.Adoption})
+	all := slices.Concat(c.setup.Destinations, tx.Queue.Destinations(), []card.Destination{card.Adoption})
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(d card.Destination) bool { return !c.mayUse(d) })
 }
@@ -66,25 +67,24 @@ func (c caller) queue(tx *store.Tx) []view.Destination {
 }
 
 func (s *setup) destination(tx *store.Tx, d card.Destination) view.Destination {
-	q := tx.Queue(d)
+	q := tx.Queue.State(d)
 	v := view.Destination{Name: d, Configured: s.configured(d), Paused: q.Paused, Waiting: q.Waiting, Dead: q.Dead}
 	if t := q.Trouble; t.Since != 0 {
 		v.Trouble = &view.Trouble{Since: view.TimeOf(t.Since), Node: t.Node, Error: t.Error}
 	}
-	for job := range tx.Jobs(d, 0) {
-		v.OldestAt = view.TimeOf(job.CreatedAt)
-		break
+	if job := tx.Queue.Oldest(d); job != nil {
+		v.OldestAt = view.TimeOf(job.Head().CreatedAt)
 	}
 	return v
 }
 
 func (s *Server) getQueue(ctx context.Context, _ *struct{}) (*body[view.Queue], error) {
-	var queue view.Queue
+	var all view.Queue
 	err := s.read(ctx, func(tx *store.Tx) error {
-		queue.Destinations = callerOf(ctx).queue(tx)
+		all.Destinations = callerOf(ctx).queue(tx)
 		return nil
 	})
-	return answer(queue, err)
+	return answer(all, err)
 }
 
 type jobsInput struct {
@@ -103,12 +103,12 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*body[view.Page[v
 		if err != nil {
 			return err
 		}
-		jobs := tx.Jobs(in.Destination, after)
+		jobs := tx.Queue.Jobs(in.Destination, after)
 		if in.State == view.Dead {
-			jobs = tx.DeadJobs(in.Destination, after)
+			jobs = tx.Queue.DeadJobs(in.Destination, after)
 		}
-		id := func(j store.Job) uint64 { return j.ID }
-		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j store.Job) (view.Job, bool) { return view.JobOf(j, in.State), true })
+		id := func(j queue.Job) uint64 { return j.Head().ID }
+		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j queue.Job) (view.Job, bool) { return view.JobOf(j, in.State), true })
 		return nil
 	})
 	return answer(page, err)
@@ -120,7 +120,7 @@ type controlInput[Body any] struct {
 	Body *Body
 }
 
-func (s *Server) control(ctx context.Context, path DestinationPath, key Keyed, command store.Control) (*body[view.Steered], error) {
+func (s *Server) control(ctx context.Context, path DestinationPath, key Keyed, command store.Control) (*body[view.Controlled], error) {
 	command.Destination = path.Destination
 	if err := command.By.Check(); err != nil {
 		return nil, err
@@ -135,26 +135,26 @@ func (s *Server) control(ctx context.Context, path DestinationPath, key Keyed, c
 	if err := s.read(ctx, func(tx *store.Tx) error { return path.check(ctx, tx) }); err != nil {
 		return nil, err
 	}
-	steered := view.Steered{More: true}
-	for n := 0; steered.More && n < maxSteps; n++ {
+	controlled := view.Controlled{More: true}
+	for n := 0; controlled.More && n < maxSteps; n++ {
 		command.Once = step(once, n, strconv.Itoa(n))
 		reply, err := s.write(ctx, command)
 		if err != nil {
 			return nil, err
 		}
-		steered.Jobs, steered.More = steered.Jobs+reply.Jobs, reply.More
+		controlled.Jobs, controlled.More = controlled.Jobs+reply.Jobs, reply.More
 	}
-	s.logControl(command, steered.Jobs)
+	s.logControl(command, controlled.Jobs)
 	err = s.read(ctx, func(tx *store.Tx) error {
-		steered.Destination = callerOf(ctx).setup.destination(tx, command.Destination)
+		controlled.Destination = callerOf(ctx).setup.destination(tx, command.Destination)
 		return nil
 	})
-	return answer(steered, err)
+	return answer(controlled, err)
 }
 
-// logControl is the only record of who steered the queue.
+// logControl is the only record of who gave the queue an order.
 func (s *Server) logControl(c store.Control, jobs int) {
-	s.log.Info("the queue was steered", "action", c.Action, "destination", c.Destination, "jobs", jobs,
+	s.log.Info("the queue was given an order", "action", c.Action, "destination", c.Destination, "jobs", jobs,
 		"client", c.By.Client, "actor", c.By.Actor, "reason", c.By.Reason)
 }
 
@@ -172,13 +172,13 @@ func (s *Server) resumeAll(ctx context.Context, in *resumeInput) (*body[view.Que
 	if err != nil {
 		return nil, err
 	}
-	queue, err := s.getQueue(ctx, nil)
+	all, err := s.getQueue(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	// Those that are running get a receipt too, so that a late repeat of this
 	// request cannot undo a pause made since.
-	for n, d := range queue.Body.Destinations {
+	for n, d := range all.Body.Destinations {
 		command.Destination, command.Once = d.Name, step(once, n, string(d.Name))
 		if _, err := s.write(ctx, command); err != nil {
 			return nil, err

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"dibs/internal/bench/fixture"
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 const (
@@ -77,10 +77,14 @@ func (f *filler) view(read func(*store.Tx) error) {
 	}
 }
 
-// jobs returns a queue's waiting jobs of one kind.
-func (f *filler) jobs(queue card.Destination, kind store.JobKind) (jobs []store.Job) {
+// waiting returns a destination's waiting jobs of one type.
+func waiting[J queue.Job](f *filler, d card.Destination) (jobs []J) {
 	f.view(func(tx *store.Tx) error {
-		jobs = slices.DeleteFunc(slices.Collect(tx.Jobs(queue, 0)), func(j store.Job) bool { return j.Kind != kind })
+		for job := range tx.Queue.Jobs(d, 0) {
+			if j, ok := job.(J); ok {
+				jobs = append(jobs, j)
+			}
+		}
 		return nil
 	})
 	return jobs
@@ -103,7 +107,7 @@ func (f *filler) send(spec card.Spec, ids []card.ID) {
 		spec.Ref = fmt.Sprintf("T-%d", id.CreatedAt())
 		f.add(store.Encode(store.Create{ID: id, Spec: spec, To: to}))
 	}
-	for _, job := range f.jobs(appQueue, store.SendJob) {
+	for _, job := range waiting[*store.SendJob](f, appQueue) {
 		f.add(store.Encode(store.Sent{Job: job.Ref(), Card: job.Card, Delivery: card.Accepted, Version: 1, Code: f.code()}))
 	}
 }
@@ -127,7 +131,7 @@ func (f *filler) claim(ids []card.ID, pressers int) {
 // redraw ends the waiting redraws as WeCom's acceptance would.
 func (f *filler) redraw() {
 	var done [][]byte
-	jobs := f.jobs(appQueue, store.RedrawJob)
+	jobs := waiting[*store.RedrawJob](f, appQueue)
 	f.view(func(tx *store.Tx) error {
 		for _, job := range jobs {
 			c, _ := tx.Card(job.Card)
@@ -155,7 +159,7 @@ func (f *filler) history(count int) {
 			_, _ = f.random.Read(ids[i][6:]) // the part after the time
 		}
 		f.claim(ids, oldCardPresses)
-		for _, job := range f.jobs(backendQueue, store.CallJob) {
+		for _, job := range waiting[*store.CallJob](f, backendQueue) {
 			f.add(store.Encode(store.Answered{Job: job.Ref(), Result: &card.Result{Text: "已派单，预计 30 分钟内到场"}}))
 		}
 		f.now = f.now.Add(card.SettleTime) // so that one redraw is the last

@@ -100,7 +100,7 @@ func TestBots_UndecidedCardIsAnsweredPrivately(t *testing.T) {
 func TestBots_NextPressRedrawsAStaleCard(t *testing.T) {
 	leading(t, presstest.Config{}, func(t *testing.T, r *presstest.Rig) {
 		id := r.Post(claim())
-		presstest.Do(r, store.Steer{Card: id, Order: card.Order{Verb: card.Cancel}})
+		presstest.Do(r, store.GiveOrder{Card: id, Order: card.Order{Verb: card.Cancel}})
 		r.Sim.FailNext(wecomsim.BotUpdate, wecomsim.Fault{Errcode: 846604})
 		if _, err := r.SimBot.Press(t.Context(), id.String(), "lisi", "claim"); err == nil || !r.Detail(id).Delivery.Stale {
 			t.Fatalf("a refused update (%v) counted as drawn", err)
@@ -155,8 +155,8 @@ func TestBots_EncryptedWinnerIsNamedAtTheNextPress(t *testing.T) {
 			t.Error("went to everybody with nothing new to say")
 		}
 		_ = r.Store.View(func(tx *store.Tx) error {
-			for job := range tx.Jobs(presstest.App, 0) {
-				if slices.Contains(job.Unidentified, wecomsim.OpenID("lisi")) {
+			for job := range tx.Queue.Jobs(presstest.App, 0) {
+				if job, ok := job.(*store.IdentifyJob); ok && slices.Contains(job.Unidentified, wecomsim.OpenID("lisi")) {
 					return nil
 				}
 			}

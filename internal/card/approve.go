@@ -2,33 +2,33 @@ package card
 
 import "slices"
 
-func (s *step) approve(p Press, move Move) Verdict {
+func (ch *change) approve(p pressing, move Move) Verdict {
 	if earlier := p.Person.Answer; earlier != nil {
 		if earlier.Move != move {
 			return VerdictAlreadyAnswered
 		}
 		return approvalVerdict(move)
 	}
-	if s.State != Open {
+	if ch.State != Open {
 		return VerdictTooLate
 	}
 	// A requester may reject, and so withdraw, their own request.
-	if move == MoveApprove && s.Spec.Requester != "" {
+	if move == MoveApprove && ch.Spec.Requester != "" {
 		if p.RealUser == "" {
 			return VerdictUnidentified
 		}
-		if SameUser(p.RealUser, s.Spec.Requester) {
+		if SameUser(p.RealUser, ch.Spec.Requester) {
 			return VerdictOwnRequest
 		}
 	}
 
-	s.count(move, p.Selections)
+	ch.count(p.Person, move, p.Selections)
 	if move == MoveReject {
-		s.Winners, s.Selections = []string{p.Person.User}, p.Selections
-		s.decide(Rejected, p.by())
-	} else if s.Winners = append(slices.Clip(s.Winners), p.Person.User); len(s.Winners) == s.Need() {
-		s.Selections = p.Selections
-		s.decide(Approved, p.by())
+		ch.Winners, ch.Selections = []string{p.Person.User}, p.Selections
+		ch.decide(Rejected, p.by())
+	} else if ch.Winners = append(slices.Clip(ch.Winners), p.Person.User); len(ch.Winners) == ch.Need() {
+		ch.Selections = p.Selections
+		ch.decide(Approved, p.by())
 	}
 	return approvalVerdict(move)
 }

@@ -1,7 +1,7 @@
 // Package card holds what a card says, the state it is in, and the rules that
-// move it: Step(card, input) gives the next card and its effects.
+// move it: Decide(card, input, world) gives the next card and its effects.
 //
-// Everything here is pure: no clock, no storage and no wording. Step never
+// Everything here is pure: no clock, no storage and no wording. Decide never
 // changes the card it is given, so a Card may be shared between goroutines.
 // The types are stored as they are, so their cbor keys are part of the format.
 package card

@@ -2,49 +2,49 @@ package card
 
 import "slices"
 
-func (s *step) claim(p Press) Verdict {
+func (ch *change) claim(p pressing) Verdict {
 	user := p.Person.User
-	if s.HasWinner(user) {
+	if ch.HasWinner(user) {
 		return VerdictWon
 	}
-	if s.State != Open {
+	if ch.State != Open {
 		return VerdictTooLate
 	}
-	s.count(MoveClaim, p.Selections)
-	s.Winners = append(slices.Clip(s.Winners), user)
-	if len(s.Winners) == s.Seats() {
-		s.Selections = p.Selections
-		s.decide(Claimed, p.by())
+	ch.count(p.Person, MoveClaim, p.Selections)
+	ch.Winners = append(slices.Clip(ch.Winners), user)
+	if len(ch.Winners) == ch.Seats() {
+		ch.Selections = p.Selections
+		ch.decide(Claimed, p.by())
 	}
 	return VerdictWon
 }
 
 // endHold is Done or Release, which only the holder may press.
-func (s *step) endHold(p Press, move Move, round uint32) Verdict {
+func (ch *change) endHold(p pressing, move Move, round uint32) Verdict {
 	switch {
-	case round != s.Round || s.State != Held:
+	case round != ch.Round || ch.State != Held:
 		return VerdictRefreshed
-	case !s.HasWinner(p.Person.User):
+	case !ch.HasWinner(p.Person.User):
 		return VerdictNotHolder
 	case move == MoveDone:
-		s.done(p.by())
+		ch.done(p.by())
 		return VerdictDone
 	default:
-		s.release(p.by())
+		ch.release(p.by())
 		return VerdictReleased
 	}
 }
 
-func (s *step) done(by By) {
-	s.enter(Completed)
-	s.emit(EventDone, by)
+func (ch *change) done(by By) {
+	ch.enter(Completed)
+	ch.emit(EventDone, by)
 }
 
-func (s *step) release(by By) {
-	s.Round++
-	s.Outcome, s.Winners, s.Selections, s.Result = "", nil, nil, nil
-	s.Answers, s.Escalated = 0, 0
-	s.OpenedAt, s.DecidedAt = s.now, 0
-	s.enter(Open)
-	s.emit(EventReleased, by)
+func (ch *change) release(by By) {
+	ch.Round++
+	ch.Outcome, ch.Winners, ch.Selections, ch.Result = "", nil, nil, nil
+	ch.Answers, ch.Escalated = 0, 0
+	ch.OpenedAt, ch.DecidedAt = ch.now, 0
+	ch.enter(Open)
+	ch.emit(EventReleased, by)
 }

@@ -13,7 +13,7 @@ const (
 	Resend   Verb = "send"
 )
 
-// Order steers a card from outside.
+// Order changes a card from outside.
 type Order struct {
 	Verb Verb `cbor:"1,keyasint"`
 	By   By   `cbor:"2,keyasint"`
@@ -23,93 +23,93 @@ type Order struct {
 	To Audience `cbor:"4,keyasint"`
 }
 
-func (o Order) apply(s *step) {
+func (o Order) apply(ch *change) {
 	switch o.Verb {
 	case Cancel:
-		s.cancel(o.By)
+		ch.cancel(o.By)
 	case Close:
-		s.close(o.By)
+		ch.close(o.By)
 	case Complete:
-		s.complete(o.By, o.Result)
+		ch.complete(o.By, o.Result)
 	case Release:
-		if s.State != Held {
-			s.refuse("release", "a held card")
+		if ch.State != Held {
+			ch.refuseInState(Release)
 			return
 		}
-		s.release(o.By)
+		ch.release(o.By)
 	case Retry:
-		s.retry(o.By)
+		ch.retry(o.By)
 	case Resend:
-		s.resend(o.By, o.To)
+		ch.resend(o.By, o.To)
 	default:
-		s.Refusal = "unknown order " + string(o.Verb)
+		ch.refuse(UnknownOrder, string(o.Verb))
 	}
 }
 
 // FailedInBackend tells a failure that can be retried from an undeliverable card.
 func (c Card) FailedInBackend() bool { return c.State == Failed && !c.Undeliverable }
 
-func (s *step) cancel(by By) {
-	if s.State.Ended() && !s.FailedInBackend() {
-		s.refuse("cancel", "a card that has not ended")
+func (ch *change) cancel(by By) {
+	if ch.State.Ended() && !ch.FailedInBackend() {
+		ch.refuseInState(Cancel)
 		return
 	}
-	s.Reason = by.Reason
-	s.enter(Cancelled)
-	s.emit(EventCancelled, by)
+	ch.Reason = by.Reason
+	ch.enter(Cancelled)
+	ch.emit(EventCancelled, by)
 }
 
-func (s *step) close(by By) {
+func (ch *change) close(by By) {
 	switch {
-	case s.State == Open && s.Spec.Rule == RulePoll:
-		s.decide(Closed, by)
-	case s.State == Open && s.Spec.Rule == RuleClaim && len(s.Winners) > 0:
-		s.decide(Claimed, by)
+	case ch.State == Open && ch.Spec.Rule == RulePoll:
+		ch.decide(Closed, by)
+	case ch.State == Open && ch.Spec.Rule == RuleClaim && len(ch.Winners) > 0:
+		ch.decide(Claimed, by)
 	default:
-		s.refuse("close", "an open poll, or an open claim with some seats taken (cancel ends any card)")
+		ch.refuseInState(Close)
 	}
 }
 
-func (s *step) complete(by By, result *Result) {
-	held := s.State == Held
-	if !held && s.State != Processing && !s.FailedInBackend() {
-		s.refuse("complete", "a card that is processing, held, or failed in its backend")
+func (ch *change) complete(by By, result *Result) {
+	held := ch.State == Held
+	if !held && ch.State != Processing && !ch.FailedInBackend() {
+		ch.refuseInState(Complete)
 		return
 	}
 	if result != nil {
-		s.Result = result
+		ch.Result = result
 	}
 	if held {
-		s.done(by)
+		ch.done(by)
 		return
 	}
-	s.Reason = ""
-	s.finish()
-	s.emit(EventProcessed, by)
+	ch.Reason = ""
+	ch.finish()
+	ch.emit(EventProcessed, by)
 }
 
-func (s *step) retry(by By) {
-	if !s.FailedInBackend() {
-		s.refuse("retry", "a card that failed in its backend")
+func (ch *change) retry(by By) {
+	if !ch.FailedInBackend() {
+		ch.refuseInState(Retry)
 		return
 	}
-	s.Reason = ""
-	s.enter(Processing)
-	s.Await = EventType(s.Outcome)
-	s.emit(EventRetried, by)
+	ch.Reason = ""
+	ch.enter(Processing)
+	ch.Await = EventType(ch.Outcome)
+	ch.emit(EventRetried, by)
 }
 
-func (s *step) resend(by By, to Audience) {
+func (ch *change) resend(by By, to Audience) {
 	switch {
-	case s.Spec.Adopted():
-		s.Refusal = "another system sent this card, so its content is unknown; post a new card"
-	case s.Digest != nil:
-		s.Refusal = "this card is a summary; send the cards that it stands for"
-	case s.State.Ended() && s.Spec.Rule != RuleNotice, s.Undeliverable:
-		s.refuse("send", "a card that has not ended")
+	case ch.Spec.Adopted():
+		ch.refuse(ContentUnknown, "")
+	case ch.Digest != nil:
+		ch.refuse(IsSummary, "")
+	case ch.State.Ended() && ch.Spec.Rule != RuleNotice, ch.Undeliverable:
+		ch.refuseInState(Resend)
 	default:
-		s.Ask = append(s.Ask, to)
-		s.emit(EventResent, by)
+		ch.emit(EventResent, by)
+		ch.askOrAbandon(to)
 	}
 }
 
@@ -119,43 +119,43 @@ type Fail struct {
 	Unanswered bool
 }
 
-func (f Fail) apply(s *step) {
-	if s.State == Processing {
-		s.Unanswered = f.Unanswered
-		s.fail(f.Reason)
+func (f Fail) apply(ch *change) {
+	if ch.State == Processing {
+		ch.Unanswered = f.Unanswered
+		ch.fail(f.Reason)
 	}
 }
 
 // Undelivered ends an open card, or a notice, that reached nobody.
 type Undelivered struct{ Reason string }
 
-func (u Undelivered) apply(s *step) {
-	if s.State == Open || s.State == Completed && s.Spec.Rule == RuleNotice {
-		s.Undeliverable = true
-		s.fail(u.Reason)
+func (u Undelivered) apply(ch *change) {
+	if ch.State == Open || ch.State == Completed && ch.Spec.Rule == RuleNotice {
+		ch.Undeliverable = true
+		ch.fail(u.Reason)
 	}
 }
 
-func (s *step) fail(reason string) {
-	s.Reason = reason
-	s.enter(Failed)
-	s.emit(EventFailed, By{Reason: reason})
+func (ch *change) fail(reason string) {
+	ch.Reason = reason
+	ch.enter(Failed)
+	ch.emit(EventFailed, By{Reason: reason})
 }
 
 // Resolve ends a card because what it reported is over, whether or not anyone
 // has taken it.
 type Resolve struct{ As Resolution }
 
-func (r Resolve) apply(s *step) {
-	if s.State.Ended() {
+func (r Resolve) apply(ch *change) {
+	if ch.State.Ended() {
 		return
 	}
-	if s.Outcome == "" {
-		s.Outcome, s.DecidedAt = Closed, s.now
+	if ch.Outcome == "" {
+		ch.Outcome, ch.DecidedAt = Closed, ch.now
 	}
-	s.Resolution = r.As
-	s.enter(Completed)
-	s.emit(EventClosed, By{Reason: string(r.As)})
+	ch.Resolution = r.As
+	ch.enter(Completed)
+	ch.emit(EventClosed, By{Reason: string(r.As)})
 }
 
 // RewoundReason is the reason given for a card that Rewound cancelled.
@@ -164,4 +164,4 @@ const RewoundReason = "restored from a backup"
 // Rewound cancels a card whose later history may have been lost.
 type Rewound struct{}
 
-func (Rewound) apply(s *step) { s.cancel(By{Reason: RewoundReason}) }
+func (Rewound) apply(ch *change) { ch.cancel(By{Reason: RewoundReason}) }

@@ -3,20 +3,20 @@ package card
 import "slices"
 
 // answer counts a person's first complete answer. It cannot be changed later.
-func (s *step) answer(p Press) Verdict {
+func (ch *change) answer(p pressing) Verdict {
 	if p.Person.Answer != nil {
 		return VerdictAlreadyAnswered
 	}
-	if s.State != Open {
+	if ch.State != Open {
 		return VerdictTooLate
 	}
 
 	var kept []Selection
-	tally := make([][]int, len(s.Spec.Questions))
-	for i, q := range s.Spec.Questions {
+	tally := make([][]int, len(ch.Spec.Questions))
+	for i, q := range ch.Spec.Questions {
 		tally[i] = make([]int, len(q.Options))
-		if i < len(s.Tally) {
-			copy(tally[i], s.Tally[i])
+		if i < len(ch.Tally) {
+			copy(tally[i], ch.Tally[i])
 		}
 		chosen, selection := p.chosen(q), Selection{Question: q.Key}
 		for j, option := range q.Options {
@@ -31,10 +31,10 @@ func (s *step) answer(p Press) Verdict {
 		kept = append(kept, selection)
 	}
 
-	s.Tally = tally
-	s.count(MoveAnswer, kept)
-	if !s.Public && s.Answers >= s.Named {
-		s.decide(Closed, p.by())
+	ch.Tally = tally
+	ch.count(p.Person, MoveAnswer, kept)
+	if !ch.Public && ch.Answers >= ch.Named {
+		ch.decide(Closed, p.by())
 	}
 	return VerdictAnswered
 }

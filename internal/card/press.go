@@ -30,71 +30,78 @@ const (
 // Press is one person pressing one button, for the first time: the store
 // recognises repeats.
 type Press struct {
-	// Person is what the card knows of the presser. User is always set.
-	Person Person
+	User string
 	// RealUser is the presser's id in the company's directory. It differs from
-	// Person.User where a bot gets encrypted ids, and is empty until known.
+	// User where a bot gets encrypted ids, and is empty until known.
 	RealUser   string
 	Key        string
 	Menu       bool
 	Selections []Selection
 }
 
-func (p Press) apply(s *step) {
-	// The press comes before its consequences in the timeline.
-	at := len(s.Events)
-	s.emit(EventPressed, p.by())
-	move, round := s.move(p)
-	s.Verdict = s.judge(p, move, round)
+// pressing is a press, with what the card knows of the presser.
+type pressing struct {
+	Press
+	Person Person
+}
 
-	e := &s.Events[at]
-	e.Key, e.Selections, e.Verdict = p.Key, p.Selections, s.Verdict
+func (press Press) apply(ch *change) {
+	p := pressing{press, ch.person(press.User)}
+	// The press comes before its consequences in the timeline.
+	at := len(ch.Events)
+	ch.emit(EventPressed, p.by())
+	move, round := ch.move(press)
+	ch.Verdict = ch.judge(p, move, round)
+
+	e := &ch.Events[at]
+	e.Key, e.Selections, e.Verdict = p.Key, p.Selections, ch.Verdict
 	if move == moveMenu {
 		e.Type = EventMenu
 	}
 }
 
-func (p Press) by() By { return By{Actor: p.Person.User} }
+func (p pressing) by() By { return By{Actor: p.Person.User} }
 
-func (s *step) judge(p Press, move Move, round uint32) Verdict {
-	rule := s.Spec.Rule
+func (ch *change) judge(p pressing, move Move, round uint32) Verdict {
+	rule := ch.Spec.Rule
 	switch {
 	case move == moveMenu, move == MoveRefresh:
 		return VerdictRefreshed
-	case !s.Public && !p.Person.Named:
+	case !ch.Public && !p.Person.Named:
 		return VerdictNotAsked
 	case move == MoveAct:
-		return s.act(p)
+		return ch.act(p)
 	case rule == RuleClaim && move == MoveClaim:
-		return s.claim(p)
-	case s.Spec.Hold && (move == MoveDone || move == MoveRelease):
-		return s.endHold(p, move, round)
+		return ch.claim(p)
+	case ch.Spec.Hold && (move == MoveDone || move == MoveRelease):
+		return ch.endHold(p, move, round)
 	case rule == RuleApprove && (move == MoveApprove || move == MoveReject):
-		return s.approve(p, move)
+		return ch.approve(p, move)
 	case rule == RulePoll && move == MoveAnswer:
-		return s.answer(p)
+		return ch.answer(p)
 	default:
 		return VerdictRefreshed
 	}
 }
 
 // count records a press that counts.
-func (s *step) count(move Move, selections []Selection) {
-	s.Answers++
-	s.Answer = &Answer{Move: move, At: s.now, Round: s.Round, Selections: selections}
+func (ch *change) count(p Person, move Move, selections []Selection) {
+	ch.Answers++
+	p.Answer = &Answer{Move: move, At: ch.now, Round: ch.Round, Selections: selections}
+	ch.setPerson(p)
 }
 
-func (s *step) act(p Press) Verdict {
+func (ch *change) act(p pressing) Verdict {
 	switch {
-	case s.Spec.Action == nil:
+	case ch.Spec.Action == nil:
 		return VerdictRefreshed
-	case SameUser(s.ActedBy, p.Person.User):
+	case SameUser(ch.ActedBy, p.Person.User):
 		return VerdictActed
-	case s.ActedBy != "" || s.State.Ended():
+	case ch.ActedBy != "" || ch.State.Ended():
 		return VerdictRefreshed
 	}
-	s.ActedBy, s.ActedAt = p.Person.User, s.now
-	s.enter(s.State)
-	s.emit(EventActed, p.by())
+	ch.ActedBy, ch.ActedAt = p.Person.User, ch.now
+	ch.enter(ch.State)
+	ch.emit(EventActed, p.by())
 	return VerdictActed
 }

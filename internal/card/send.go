@@ -11,8 +11,8 @@ const (
 	SettleTime = 10 * time.Second
 	// RedrawWindow collects changes in quick succession into one redraw.
 	RedrawWindow = 500 * time.Millisecond
-	// touchUpDelay outlasts a rush of presses, and the usual lag of their replies.
-	touchUpDelay = 3 * time.Second
+	// nameRedrawDelay outlasts a rush of presses, and the usual lag of their replies.
+	nameRedrawDelay = 3 * time.Second
 	// pressCodesKept bounds a send's record however many people press.
 	pressCodesKept = 4
 )
@@ -35,7 +35,7 @@ const (
 type Code struct {
 	Value string `cbor:"1,keyasint"`
 	// FromSend marks the code that came with the send. It is the only one that
-	// a reply to a press cannot have used up, so it is kept for the last word.
+	// a reply to a press cannot have used up, so it is kept for the final face.
 	FromSend bool `cbor:"2,keyasint,omitempty"`
 }
 
@@ -47,33 +47,33 @@ type Send struct {
 	Note  bool   `cbor:"2,keyasint,omitempty"`
 	Chat  string `cbor:"3,keyasint,omitempty"`
 	Error string `cbor:"4,keyasint,omitempty"`
-	// Doubts counts attempts that may have arrived although none is known to.
-	Doubts     int `cbor:"5,keyasint,omitempty"`
-	MergedInto ID  `cbor:"6,keyasint,omitzero"`
+	// UnknownAttempts counts attempts that may have arrived, though none is known to.
+	UnknownAttempts int `cbor:"5,keyasint,omitempty"`
+	MergedInto      ID  `cbor:"6,keyasint,omitzero"`
 
 	// Codes are used from the front, and leave only once WeCom's verdict on
 	// them is committed. So a deposed leader's call, which must carry the same
 	// code as its successor's, lands first or not at all.
 	Codes []Code `cbor:"7,keyasint,omitempty"`
-	// Pinned is set once the send's own code may be in use. Nothing may be put
+	// Pinned is set once a redraw with the send's own code is queued. Nothing may be put
 	// ahead of it from then on.
 	Pinned bool `cbor:"8,keyasint,omitempty"`
 
 	// Drawn is the version that every copy is known to show.
 	Drawn uint32 `cbor:"9,keyasint"`
-	// Sketched is the last version drawn while an older reply could still land.
-	Sketched uint32 `cbor:"10,keyasint,omitempty"`
+	// DrawnEarly is the last version drawn while an older reply could still land.
+	DrawnEarly uint32 `cbor:"10,keyasint,omitempty"`
 	// RepliedAt is when a press was last answered with a face that may change.
 	RepliedAt Time `cbor:"11,keyasint,omitempty"`
 	// SettlesAt is when every reply with an outdated face has landed.
 	SettlesAt Time `cbor:"12,keyasint,omitempty"`
-	// TouchUpAt is when to redraw once more, if there is a code to spare.
-	TouchUpAt Time `cbor:"13,keyasint,omitempty"`
+	// NameRedrawAt is when to redraw once more, if a code can be spared: see RedrawForName.
+	NameRedrawAt Time `cbor:"13,keyasint,omitempty"`
 }
 
 // MayExist reports whether anybody may have a copy.
 func (s Send) MayExist() bool {
-	return s.Delivery == Accepted || s.Delivery == Unconfirmed || s.Doubts > 0
+	return s.Delivery == Accepted || s.Delivery == Unconfirmed || s.UnknownAttempts > 0
 }
 
 // Behind reports whether some copy may show an outdated face.
@@ -86,11 +86,11 @@ func (s *Send) Outdate() {
 	}
 }
 
-// Lost records a reply that names the winner to somebody else. No reply waits
-// for a name, so it may show the winner's id, and it may land after the redraw.
-func (s *Send) Lost(now Time) {
-	if s.TouchUpAt == 0 {
-		s.TouchUpAt = now.Add(touchUpDelay)
+// RedrawForName asks for one more redraw, after a reply that may have shown a
+// loser the winner's id: no reply waits for a name, and it may land after the redraw.
+func (s *Send) RedrawForName(now Time) {
+	if s.NameRedrawAt == 0 {
+		s.NameRedrawAt = now.Add(nameRedrawDelay)
 	}
 }
 
@@ -100,7 +100,7 @@ func (s *Send) Pressed(c Card, code string, now Time) {
 	if c.faceMayChange() {
 		s.RepliedAt = now
 	}
-	if code == "" || s.Note || !c.faceMayChange() && !s.Behind(c) && s.TouchUpAt == 0 || s.holds(code) {
+	if code == "" || s.Note || !c.faceMayChange() && !s.Behind(c) && s.NameRedrawAt == 0 || s.holds(code) {
 		return
 	}
 	// When full, the newest code gives way: the oldest may be in use, and a
@@ -139,7 +139,7 @@ func (s *Send) Redrawn(version uint32, settled bool) {
 	if settled {
 		s.Drawn = max(s.Drawn, version)
 	} else {
-		s.Sketched = max(s.Sketched, version)
+		s.DrawnEarly = max(s.DrawnEarly, version)
 	}
 }
 
@@ -150,11 +150,11 @@ func (s Send) Redraw(c Card) (possible, onceSettled bool) {
 	case len(s.Codes) == 0:
 		return false, false
 	case !s.Behind(c):
-		return s.TouchUpAt != 0 && (len(s.Codes) > 1 || !c.faceMayChange()), false
+		return s.NameRedrawAt != 0 && (len(s.Codes) > 1 || !c.faceMayChange()), false
 	case len(s.Codes) == 1:
-		return c.FinalFace(), true // the last code is for the last word
+		return c.FinalFace(), true // the last code is kept for the final face
 	}
-	return true, s.Codes[0].FromSend || s.Sketched == c.FaceVersion()
+	return true, s.Codes[0].FromSend || s.DrawnEarly == c.FaceVersion()
 }
 
 // Settled reports whether no outdated reply can land after now. Replies are
@@ -168,4 +168,13 @@ func (s Send) SettledAt(leaderSince Time) Time {
 		return 0
 	}
 	return max(s.SettlesAt, leaderSince.Add(SettleTime))
+}
+
+// EndedUnsent is the Error of a send that was Pointless.
+const EndedUnsent = "the card ended before it was sent"
+
+// Pointless reports whether a send that still waits would ask a question that is
+// over. A notice or an alert is news even so.
+func (s Send) Pointless(c Card) bool {
+	return c.State.Ended() && c.Spec.Rule != RuleNotice && c.Spec.Alert == nil && !s.Note && !s.MayExist()
 }

@@ -41,13 +41,13 @@ func TestSend_SavesItsLastCodeForASettledFinalFace(t *testing.T) {
 	c := deal(card.Spec{Rule: card.RuleClaim, Hold: true})
 	var s card.Send
 	s.Arrived("own", 1)
-	c.press("a", "claim")
+	c.Press("a", "claim")
 	s.Pressed(c.Card, "", opened)
 	if possible, _ := s.Redraw(c.Card); possible || !s.Behind(c.Card) {
 		t.Fatal("the last code would go on a held face")
 	}
 
-	c.press("a", "done")
+	c.Press("a", "done")
 	s.Outdate()
 	if possible, onceSettled := s.Redraw(c.Card); !possible || !onceSettled {
 		t.Errorf("possible %v, once settled %v; want both", possible, onceSettled)

@@ -94,9 +94,9 @@ func queueOrder(e *env, action store.Action, did string, flags *orderFlags, cmd 
 			}
 		}
 		r := request{method: http.MethodPost, path: queuePath(card.Destination(args[0])) + "/" + string(action), body: order, key: flags.key, takes: queueOrderTime}
-		total := view.Steered{More: true}
+		total := view.Controlled{More: true}
 		for round := 1; total.More; round++ {
-			var steered view.Steered
+			var steered view.Controlled
 			if err := c.do(ctx, r, &steered); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"dibs/internal/card"
+	"dibs/internal/card/cardtest"
 )
 
 // noon is 13:00 in China on 26 December.
@@ -26,14 +27,15 @@ func newCard(spec card.Spec, inputs ...card.Input) card.Card {
 }
 
 func after(c card.Card, inputs ...card.Input) card.Card {
+	world := cardtest.New(c, noon.Add(5*time.Minute))
 	for _, in := range inputs {
-		c, _ = card.Step(c, in, noon.Add(5*time.Minute))
+		world.Decide(in)
 	}
-	return c
+	return world.Card
 }
 
 func pressBy(user, key string, selections ...card.Selection) card.Press {
-	return card.Press{Person: card.Person{User: user}, RealUser: user, Key: key, Selections: selections}
+	return card.Press{User: user, RealUser: user, Key: key, Selections: selections}
 }
 
 func dish(options ...string) card.Selection {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"dibs/internal/config"
-	"dibs/store"
+	"dibs/store/kv"
 )
 
 const (
@@ -45,7 +45,7 @@ func SaveFile(path string, write func(*os.File) error) error {
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	return store.SyncDir(filepath.Dir(path))
+	return kv.SyncDir(filepath.Dir(path))
 }
 
 // backups takes this node's scheduled backups. The folder is its only memory,

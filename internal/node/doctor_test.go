@@ -13,6 +13,7 @@ import (
 	"dibs/internal/config"
 	"dibs/internal/view"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 func describe(t *testing.T, list []view.Finding) string {
@@ -89,7 +90,7 @@ func TestFindings_Thresholds(t *testing.T) {
 			f.checkBackups(config.Backup{Dir: "b", Every: time.Hour}, time.Now().Add(-age), failure, false)
 		}
 	}
-	queue := func(q store.Queue, oldest time.Duration) func(*findings) {
+	queued := func(q queue.State, oldest time.Duration) func(*findings) {
 		return func(f *findings) { f.checkQueues([]queueState{{q, "app:ops", oldest}}, 0) }
 	}
 	const month = 31 * 24 * time.Hour
@@ -105,9 +106,9 @@ func TestFindings_Thresholds(t *testing.T) {
 		{backups(time.Hour, nil), []string{"ok [] backup"}},
 		{backups(3*time.Hour, nil), []string{"warn [] backup"}},
 		{backups(time.Hour, errors.New("no room")), []string{"fail [] backup: the last one failed: no room"}},
-		{queue(store.Queue{Paused: true, Dead: 2}, 0), []string{"warn [] queue: app:ops is paused", "app:ops has 2 dead jobs"}},
-		{queue(store.Queue{Trouble: store.Trouble{Since: 1, Node: "n2", Error: "60020"}}, 0), []string{"fail [] queue", "last from n2: 60020"}},
-		{queue(store.Queue{Waiting: 1}, time.Hour), []string{"warn [] queue: app:ops has a job that has waited 1h"}},
+		{queued(queue.State{Paused: true, Dead: 2}, 0), []string{"warn [] queue: app:ops is paused", "app:ops has 2 dead jobs"}},
+		{queued(queue.State{Trouble: queue.Trouble{Since: 1, Node: "n2", Error: "60020"}}, 0), []string{"fail [] queue", "last from n2: 60020"}},
+		{queued(queue.State{Waiting: 1}, time.Hour), []string{"warn [] queue: app:ops has a job that has waited 1h"}},
 	} {
 		var f findings
 		tc.check(&f)

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 // newRegistry holds what the process says of itself. The parts add their own.
@@ -111,7 +112,7 @@ func oneIf(b bool) float64 {
 
 // queueState is a destination's queue, with the age of its oldest job.
 type queueState struct {
-	store.Queue
+	queue.State
 	name   string
 	oldest time.Duration
 }
@@ -120,13 +121,12 @@ type queueState struct {
 func (n *Node) readQueues() (summary store.Summary, queues []queueState, err error) {
 	err = n.cluster.Store().View(func(tx *store.Tx) error {
 		summary = tx.Summary()
-		all := append(Destinations(n.config.Load()), tx.Destinations()...)
+		all := append(Destinations(n.config.Load()), tx.Queue.Destinations()...)
 		slices.Sort(all)
 		for _, d := range slices.Compact(all) {
-			q := queueState{Queue: tx.Queue(d), name: string(d)}
-			for job := range tx.Jobs(d, 0) {
-				q.oldest = max(time.Since(job.CreatedAt.Time()), 0)
-				break
+			q := queueState{State: tx.Queue.State(d), name: string(d)}
+			if job := tx.Queue.Oldest(d); job != nil {
+				q.oldest = max(time.Since(job.Head().CreatedAt.Time()), 0)
 			}
 			queues = append(queues, q)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 // Queue lists every destination that is configured or has jobs.
@@ -43,7 +44,7 @@ const (
 type Job struct {
 	ID          uint64           `json:"id"`
 	State       JobState         `json:"state" enum:"waiting,dead"`
-	Kind        store.JobKind    `json:"kind" enum:"send,redraw,call,feed,act,identify"`
+	Kind        queue.Kind       `json:"kind" enum:"send,redraw,call,feed,act,identify"`
 	Destination card.Destination `json:"destination"`
 	CardID      string           `json:"card_id,omitempty"`
 	Event       string           `json:"event,omitempty" doc:"The type of the event that a call carries."`
@@ -53,14 +54,18 @@ type Job struct {
 	DueAt       time.Time        `json:"due_at"`
 }
 
-// JobOf returns the public form of j.
-func JobOf(j store.Job, state JobState) Job {
+// JobOf returns the public form of a job.
+func JobOf(job queue.Job, state JobState) Job {
+	h := job.Head()
 	v := Job{
-		ID: j.ID, State: state, Kind: j.Kind, Destination: j.Destination, CardID: idOf(j.Card),
-		Attempts: j.Attempts, LastError: j.LastError, CreatedAt: TimeOf(j.CreatedAt), DueAt: TimeOf(j.Due),
+		ID: h.ID, State: state, Kind: h.Kind, Destination: h.Destination, CardID: idOf(h.Card),
+		Attempts: h.Attempts, LastError: h.LastError, CreatedAt: TimeOf(h.CreatedAt), DueAt: TimeOf(h.Due),
 	}
-	if j.Frozen != nil && j.Kind != store.SendJob { // a note has a status, but no event
-		v.Event = EventOf(j.Frozen.Event, nil).Type
+	switch j := job.(type) {
+	case *store.CallJob:
+		v.Event = EventOf(j.Then.Event, nil).Type
+	case *store.ActJob:
+		v.Event = EventOf(j.Then.Event, nil).Type
 	}
 	return v
 }
@@ -71,8 +76,8 @@ type JobOrder struct {
 	Job uint64 `json:"job,omitempty" minimum:"1" doc:"One dead job. Left out, all of them."`
 }
 
-// Steered is a destination after an order.
-type Steered struct {
+// Controlled is a destination after an order.
+type Controlled struct {
 	Destination
 	Jobs int  `json:"jobs" doc:"How many jobs the order changed."`
 	More bool `json:"more" doc:"The order stopped at its limit. Give it again, with another Idempotency-Key."`

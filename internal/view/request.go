@@ -137,7 +137,7 @@ func (d Duration) Parse() (time.Duration, error) {
 	return total, nil
 }
 
-// Order says who steers a card or a queue, and why.
+// Order says who gives an order to a card or a queue, and why.
 type Order struct {
 	Actor  string `json:"actor,omitempty" doc:"The person on whose behalf the call is made."`
 	Reason string `json:"reason,omitempty"`

@@ -47,8 +47,8 @@ func plants() []plant {
 		name: "reply before the commit", file: "internal/press/press.go", before: commitPress,
 		bug: localCard + `if local.State == card.Open && r.Key == "claim" && local.Seats() == 1 && ctx.Value(r.Key) == nil {
 			go p.Decide(context.WithValue(context.Background(), r.Key, true), r)
-			won, effects := card.Step(local, card.Press{Person: card.Person{User: r.User, Named: true}, Key: r.Key}, card.At(time.Now()))
-			return store.Pressed{Verdict: effects.Verdict, Card: &won}, nil
+			local.State, local.Outcome, local.Winners = card.Completed, card.Claimed, []string{r.User}
+			return store.Pressed{Verdict: card.VerdictWon, Card: &local}, nil
 		}`,
 		fault: "kill -9 of all nodes", caughtBy: winsStored,
 	}, {

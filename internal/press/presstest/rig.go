@@ -25,6 +25,7 @@ import (
 	"dibs/internal/wecom"
 	"dibs/internal/wecomsim"
 	"dibs/store"
+	"dibs/store/queue"
 	"dibs/webhook"
 )
 
@@ -182,11 +183,11 @@ func (r *Rig) Post(spec card.Spec) card.ID {
 	}
 	r.must(spec.Prepare(to))
 	Do(r, store.Create{ID: id, Spec: spec, To: to})
-	var job store.JobRef
+	var job queue.Ref
 	r.must(r.Store.View(func(tx *store.Tx) error {
-		for j := range tx.Jobs(spec.Channel, 0) {
-			if j.Card == id {
-				job = j.Ref()
+		for j := range tx.Queue.Jobs(spec.Channel, 0) {
+			if j.Head().Card == id {
+				job = j.Head().Ref()
 			}
 		}
 		return nil

@@ -1,4 +1,4 @@
-package store
+package kv
 
 import (
 	"bytes"
@@ -34,7 +34,7 @@ func CheckFile(path string) error {
 	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("%s is in use by another process; stop that one first", path)
+		return inUse(path)
 	case errors.As(err, new(*fs.PathError)), errors.As(err, new(syscall.Errno)):
 		return fmt.Errorf("open %s: %w", path, err)
 	case err != nil:

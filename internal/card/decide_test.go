@@ -1,77 +1,50 @@
 package card_test
 
 import (
-	"flag"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-	"pgregory.net/rapid"
 
 	"dibs/internal/card"
+	"dibs/internal/card/cardtest"
 )
 
 const opened card.Time = 1_700_000_000_000
 
-// table plays the store's part: it keeps a card and what it knows of people.
-type table struct {
-	card.Card
-	now    card.Time
-	people map[string]card.Person
-	heard  []card.EventType // all but the presses themselves
-}
-
 // deal makes a card for a, b and c.
-func deal(spec card.Spec) *table {
+func deal(spec card.Spec) *cardtest.World {
 	spec.Channel = card.App.Named("ops")
-	t := &table{Card: card.New(card.ID{1}, &spec, opened), now: opened, people: map[string]card.Person{}}
-	for _, user := range []string{"a", "b", "c"} {
-		t.people[user] = card.Person{User: user, Named: true}
-		t.Named++
-	}
-	return t
+	w := cardtest.New(card.New(card.ID{1}, &spec, opened), opened)
+	w.Decide(card.Created{To: users("a", "b", "c")})
+	return w
 }
 
-func (t *table) step(in card.Input) (effects card.Effects) {
-	t.Card, effects = card.Step(t.Card, in, t.now)
-	for _, event := range effects.Events {
+// heard lists the events, all but the presses themselves.
+func heard(w *cardtest.World) (types []card.EventType) {
+	for _, event := range w.Events {
 		if event.Type != card.EventPressed {
-			t.heard = append(t.heard, event.Type)
+			types = append(types, event.Type)
 		}
 	}
-	return effects
+	return types
 }
 
-func (t *table) press(user, key string, selections ...card.Selection) card.Verdict {
-	person, known := t.people[card.UserKey(user)]
-	if !known {
-		person.User = user
-	}
-	effects := t.step(card.Press{Person: person, RealUser: user, Key: key, Selections: selections})
-	if effects.Answer != nil {
-		person.Answer = effects.Answer
-		t.people[card.UserKey(user)] = person
-	}
-	return effects.Verdict
-}
-
-type turn func(*testing.T, *table)
+type turn func(*testing.T, *cardtest.World)
 
 func presses(user, key string, want card.Verdict, selections ...card.Selection) turn {
-	return func(t *testing.T, c *table) {
-		if got := c.press(user, key, selections...); got != want {
+	return func(t *testing.T, c *cardtest.World) {
+		if got := c.Press(user, key, selections...); got != want {
 			t.Fatalf("%s pressing %s: %s, want %s", user, key, got, want)
 		}
 	}
 }
 
 func happens(in card.Input) turn {
-	return func(t *testing.T, c *table) {
-		if refusal := c.step(in).Refusal; refusal != "" {
-			t.Fatalf("%+v: %s", in, refusal)
+	return func(t *testing.T, c *cardtest.World) {
+		if refusal := c.Decide(in).Refusal; refusal != nil {
+			t.Fatalf("%+v: %+v", in, refusal)
 		}
 	}
 }
@@ -79,18 +52,20 @@ func happens(in card.Input) turn {
 func ordered(verb card.Verb) turn { return happens(card.Order{Verb: verb}) }
 
 func refused(verb card.Verb) turn {
-	return func(t *testing.T, c *table) {
-		if c.step(card.Order{Verb: verb}).Refusal == "" {
+	return func(t *testing.T, c *cardtest.World) {
+		if c.Decide(card.Order{Verb: verb}).Refusal == nil {
 			t.Fatalf("%s was not refused", verb)
 		}
 	}
 }
 
-func after(d time.Duration) turn { return func(_ *testing.T, c *table) { c.now = c.now.Add(d) } }
+func after(d time.Duration) turn {
+	return func(_ *testing.T, c *cardtest.World) { c.Time = c.Time.Add(d) }
+}
 
 func chose(options ...string) card.Selection { return card.Selection{Question: "q", Options: options} }
 
-func TestStep_Rules(t *testing.T) {
+func TestDecide_Rules(t *testing.T) {
 	claim, hold := card.Spec{Rule: card.RuleClaim}, card.Spec{Rule: card.RuleClaim, Hold: true}
 	slow := card.Spec{Rule: card.RuleClaim, Backend: "erp", Hears: []card.EventType{card.EventClaimed}}
 	vote := card.Spec{Rule: card.RulePoll, ExpiresIn: time.Hour, Questions: []card.Question{
@@ -169,53 +144,9 @@ func TestStep_Rules(t *testing.T) {
 			for _, turn := range tc.turns {
 				turn(t, c)
 			}
-			if c.State != tc.state || !slices.Equal(c.Winners, tc.winners) || !slices.Equal(c.heard, tc.heard) || !cmp.Equal(c.Tally, tc.tally) {
-				t.Errorf("%s, winners %v, events %v, tally %v; want %s, %v, %v, %v", c.State, c.Winners, c.heard, c.Tally, tc.state, tc.winners, tc.heard, tc.tally)
+			if c.Card.State != tc.state || !slices.Equal(c.Card.Winners, tc.winners) || !slices.Equal(heard(c), tc.heard) || !cmp.Equal(c.Card.Tally, tc.tally) {
+				t.Errorf("%s, winners %v, events %v, tally %v; want %s, %v, %v, %v", c.Card.State, c.Card.Winners, heard(c), c.Card.Tally, tc.state, tc.winners, tc.heard, tc.tally)
 			}
 		})
 	}
-}
-
-func TestStep_KeepsItsInvariants(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		spec := rapid.SampledFrom([]card.Spec{
-			{Rule: card.RuleClaim}, {Rule: card.RuleClaim, Seats: 2}, {Rule: card.RuleClaim, Hold: true},
-			{Rule: card.RuleApprove, Need: 2, Requester: "a"}, {Rule: card.RulePoll},
-		}).Draw(t, "spec")
-		spec.ExpiresIn = time.Hour
-		if rapid.Bool().Draw(t, "backend") {
-			spec.Backend, spec.Hears = "erp", []card.EventType{"claimed", "approved", "rejected", "closed"}
-		}
-		c := deal(spec)
-		for range 30 {
-			before := c.Card
-			printed := fmt.Sprint(before.Status)
-			c.now = c.now.Add(time.Duration(rapid.IntRange(0, 5).Draw(t, "minutes")) * time.Minute)
-			if rapid.IntRange(0, 3).Draw(t, "kind") > 0 {
-				move := rapid.SampledFrom([]card.Move{"claim", "done", "release", "approve", "reject", "answer", "refresh"}).Draw(t, "move")
-				c.press(rapid.SampledFrom([]string{"a", "b", "B", "c", "stranger"}).Draw(t, "user"), c.Key(move))
-			} else {
-				c.step(rapid.SampledFrom([]card.Input{
-					card.Tick{}, card.Fail{}, card.Order{Verb: card.Cancel}, card.Order{Verb: card.Close},
-					card.Order{Verb: card.Complete}, card.Order{Verb: card.Release}, card.Order{Verb: card.Retry},
-				}).Draw(t, "input"))
-			}
-
-			switch {
-			case fmt.Sprint(before.Status) != printed:
-				t.Fatal("Step changed the card that it was given")
-			case len(c.Winners) > max(c.Seats(), c.Need()) || c.HasWinner("stranger") || len(slices.Compact(slices.Sorted(slices.Values(c.Winners)))) < len(c.Winners):
-				t.Fatalf("winners %v", c.Winners)
-			case (c.State != before.State) != (c.Version > before.Version):
-				t.Fatalf("%s at version %d became %s at %d", before.State, before.Version, c.State, c.Version)
-			case before.Outcome != "" && c.Round == before.Round && (c.Outcome != before.Outcome || !slices.Equal(c.Winners, before.Winners)):
-				t.Fatalf("a decision changed from %+v to %+v", before.Status, c.Status)
-			case before.State.Ended() && before.State != card.Failed && !cmp.Equal(before.Status, c.Status, cmpopts.EquateEmpty()):
-				t.Fatalf("an ended card changed from %+v to %+v", before.Status, c.Status)
-			}
-		}
-	})
 }

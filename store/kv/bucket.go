@@ -1,0 +1,45 @@
+package kv
+
+// Bucket is one of the file's sorted maps. The numbers count in Tx.Hash, so a
+// new bucket goes at the end.
+type Bucket int
+
+// The buckets, each with its key and value. One with no value is an index.
+const (
+	Meta        Bucket = iota // "totals", "position"
+	Specs                     // card → its spec
+	Cards                     // card → its status
+	Sends                     // card, send → the send
+	People                    // card, user → what the card knows of them
+	Unreachable               // card, user → the user as spelled
+	Presses                   // card, digest of a press → its verdict
+	Foreign                   // channel, task id → card; kept for good, as its tombstone
+	Aliases                   // channel, encrypted user id → real user id
+	Series                    // series → its present episode
+	Events                    // sequence number → event
+	Timelines                 // card, sequence number; only the first of each unbroken run
+	ByState                   // state, card
+	ByRef                     // ref, card
+	ByUser                    // segment, user, card
+	ByClient                  // client, card
+	Timers                    // due, card
+	Purgeable                 // ended at, card
+	Queues                    // destination → its state
+	Jobs                      // destination, job → the job
+	Dead                      // destination, job → the job
+	Lanes                     // destination, lane, job
+	Ready                     // destination, due, job; only the first of each lane
+	Attempts                  // begun at, job → the attempt at a send
+	Receipts                  // kind, key → something to remember for a while
+	Expiries                  // expiry, the receipt's key
+	bucketCount
+)
+
+var bucketNames = [bucketCount]string{
+	"meta", "specs", "cards", "sends", "people", "unreachable", "presses", "foreign", "aliases", "series",
+	"events", "timelines", "by_state", "by_ref", "by_user", "by_client", "timers", "purgeable",
+	"queues", "jobs", "dead", "lanes", "ready", "attempts", "receipts", "expiries",
+}
+
+// growsInOrder reports whether keys arrive in order, so that half-empty pages would stay so.
+func (b Bucket) growsInOrder() bool { return b == Specs || b == Events || b == Jobs }

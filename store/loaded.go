@@ -1,0 +1,125 @@
+package store
+
+import (
+	"dibs/internal/card"
+	"dibs/store/kv"
+)
+
+// cardRecord is a card's status with the store's own bookkeeping.
+type cardRecord struct {
+	Status card.Status `cbor:"1,keyasint"`
+	Sends  int         `cbor:"2,keyasint,omitempty"`
+	// StaleSends counts the sends that are behind and cannot be redrawn.
+	StaleSends int `cbor:"3,keyasint,omitempty"`
+	// Jobs counts the card's jobs, waiting or dead.
+	Jobs int `cbor:"4,keyasint,omitempty"`
+	// Call is the latest job whose answer decides between done and failed.
+	Call uint64 `cbor:"5,keyasint,omitempty"`
+	// Directory is the app that can turn the pressers' ids into real ones.
+	Directory card.Destination `cbor:"6,keyasint,omitempty"`
+	Series    string           `cbor:"7,keyasint,omitempty"`
+	Segment   segment          `cbor:"8,keyasint,omitempty"`
+	LastEvent uint64           `cbor:"9,keyasint,omitempty"`
+}
+
+// sendRecord is a send with the store's own bookkeeping.
+type sendRecord struct {
+	Send card.Send `cbor:"1,keyasint"`
+	// Redraw is the waiting job that brings the send up to date.
+	Redraw uint64 `cbor:"2,keyasint,omitempty"`
+	Stale  bool   `cbor:"3,keyasint,omitempty"`
+}
+
+// loadedCard is a card that a transaction has loaded.
+type loadedCard struct {
+	tx   *Tx
+	id   card.ID
+	spec *card.Spec
+	cardRecord
+	// saved is the record that the indexes reflect. Its state is empty if the
+	// card is new.
+	saved  cardRecord
+	sends  map[int]*sendRecord
+	edited bool
+}
+
+func (c *loadedCard) card() card.Card { return card.Card{ID: c.id, Spec: c.spec, Status: c.Status} }
+
+// load returns a card to read, or nil.
+func (tx *Tx) load(id card.ID) *loadedCard {
+	if c, ok := tx.loaded[id]; ok {
+		return c
+	}
+	c := &loadedCard{tx: tx, id: id, spec: &card.Spec{}}
+	if !tx.kv.Get(kv.Cards, id[:], &c.cardRecord) || !tx.kv.Get(kv.Specs, id[:], c.spec) {
+		return nil
+	}
+	c.saved = c.cardRecord
+	tx.loaded[id] = c
+	return c
+}
+
+// edit returns a card to change, or nil.
+func (tx *Tx) edit(id card.ID) *loadedCard {
+	c := tx.load(id)
+	if c != nil && !c.edited {
+		c.edited = true
+		tx.edited = append(tx.edited, c)
+	}
+	return c
+}
+
+// insert stores a new card, which has been sent to nobody yet.
+func (tx *Tx) insert(id card.ID, spec *card.Spec) *loadedCard {
+	record := cardRecord{Status: card.New(id, spec, tx.now).Status, Segment: tx.segmentFrom(id)}
+	tx.loaded[id] = &loadedCard{tx: tx, id: id, spec: spec, cardRecord: record}
+	tx.kv.Put(kv.Specs, id[:], spec)
+	tx.total().Made++
+	c := tx.edit(id)
+	tx.kv.Move(kv.ByRef, nil, byValue(spec.Ref, id))
+	tx.kv.Move(kv.ByClient, nil, byValue(spec.Client, id))
+	c.record(card.Event{Type: card.EventCreated, Client: spec.Client})
+	return c
+}
+
+// send returns the card's nth send. Changes to it are saved with the card.
+func (c *loadedCard) send(n int) *sendRecord {
+	s := c.sends[n]
+	if s == nil {
+		s = &sendRecord{}
+		c.tx.kv.Get(kv.Sends, cardKey(c.id).Short(n), s)
+		if c.sends == nil {
+			c.sends = map[int]*sendRecord{}
+		}
+		c.sends[n] = s
+	}
+	return s
+}
+
+func (c *loadedCard) save() {
+	c.tx.kv.Put(kv.Cards, c.id[:], &c.cardRecord)
+	for n, s := range c.sends {
+		c.tx.kv.Put(kv.Sends, cardKey(c.id).Short(n), s)
+	}
+	c.reindex()
+	c.edited = false
+}
+
+// reindex brings the indexes and totals from the saved record to the present one.
+func (c *loadedCard) reindex() {
+	file, from, to := c.tx.kv, &c.saved, &c.cardRecord
+	timer := func(r *cardRecord) kv.Key { return byTime(card.Card{Spec: c.spec, Status: r.Status}.NextTick(), c.id) }
+	file.Move(kv.ByState, byValue(string(from.Status.State), c.id), byValue(string(to.Status.State), c.id))
+	file.Move(kv.Timers, timer(from), timer(to))
+	file.Move(kv.Purgeable, byTime(from.purgeableSince(), c.id), byTime(to.purgeableSince(), c.id))
+	c.tx.total().count(from, -1)
+	c.tx.total().count(to, +1)
+	c.saved = *to
+}
+
+func (r *cardRecord) purgeableSince() card.Time {
+	if !r.Status.State.Ended() || r.Jobs > 0 {
+		return 0
+	}
+	return r.Status.ChangedAt
+}
