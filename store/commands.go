@@ -28,6 +28,7 @@ var commands = []commandType{
 	register[Answered](16, 1),
 	register[Identify](17, 1),
 	register[CutFeed](18, 1),
+	register[UpdateDirectory](19, 2),
 }
 
 // commandType is a kind of command with its result type forgotten.

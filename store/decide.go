@@ -70,3 +70,6 @@ func (c *loadedCard) store(next card.Card, effects card.Effects) {
 		c.queueMessage(message)
 	}
 }
+
+// review has the rules judge whether the card can still be decided.
+func (c *loadedCard) review() {}

@@ -18,6 +18,8 @@ type totals struct {
 	Stale      int       `cbor:"8,keyasint"`
 	// Made counts purged cards too.
 	Made uint64 `cbor:"9,keyasint"`
+	// ReviewFrom is set while the open cards from it on are still to be reviewed.
+	ReviewFrom *card.ID `cbor:"10,keyasint,omitempty" since:"2"`
 }
 
 func (tx *Tx) total() *totals {

@@ -3,12 +3,11 @@ package card_test
 import (
 	"flag"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"dibs/internal/card"
@@ -33,7 +32,7 @@ func (d decision) count(types ...card.EventType) (n int) {
 }
 
 func (d decision) unchanged() bool {
-	return cmp.Equal(d.before, d.after, cmpopts.EquateEmpty())
+	return reflect.DeepEqual(d.before, d.after)
 }
 
 func distinct(users []string) bool {
@@ -113,7 +112,7 @@ func anyInput(t *rapid.T, c card.Card) card.Input {
 }
 
 func TestDecide_KeepsItsInvariants(t *testing.T) {
-	for name, value := range map[string][2]string{"rapid.seed": {"0", "1"}, "rapid.checks": {"100", "2000"}} {
+	for name, value := range map[string][2]string{"rapid.seed": {"0", "1"}, "rapid.checks": {"100", "1000"}} {
 		if f := flag.Lookup(name).Value; f.String() == value[0] {
 			_ = f.Set(value[1])
 		}

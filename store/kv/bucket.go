@@ -32,6 +32,15 @@ const (
 	Attempts                  // begun at, job → the attempt at a send
 	Receipts                  // kind, key → something to remember for a while
 	Expiries                  // expiry, the receipt's key
+
+	// These are empty at format 1.
+
+	Directory // app, kind of record, its id → the record
+	Rosters   // roster → its size and use; roster, first user → some of its users
+	Audiences // card → whom it was first sent to
+	Revisions // card, revision → an earlier spec that a job still needs
+	Holdings  // channel, user, pool, card
+
 	bucketCount
 )
 
@@ -39,6 +48,7 @@ var bucketNames = [bucketCount]string{
 	"meta", "specs", "cards", "sends", "people", "unreachable", "presses", "foreign", "aliases", "series",
 	"events", "timelines", "by_state", "by_ref", "by_user", "by_client", "timers", "purgeable",
 	"queues", "jobs", "dead", "lanes", "ready", "attempts", "receipts", "expiries",
+	"directory", "rosters", "audiences", "revisions", "holdings",
 }
 
 // growsInOrder reports whether keys arrive in order, so that half-empty pages would stay so.
