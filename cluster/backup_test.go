@@ -139,7 +139,7 @@ func TestRestore_OntoOtherNodes(t *testing.T) {
 }
 
 func (n *node) recover() (Recovered, error) {
-	return Recover(RecoverOptions{Name: n.name(), Dir: n.settings.Dir, Address: n.settings.Address, Rewind: store.Rewind{Now: time.Now()}})
+	return Recover(RecoverOptions{DataFolder: n.settings.DataFolder, Address: n.settings.Address, Rewind: store.Rewind{Now: time.Now()}})
 }
 
 func TestRecover_FromOneSurvivor(t *testing.T) {

@@ -153,7 +153,7 @@ func (c *calls) stream(ctx context.Context, to server, name string, body io.Read
 	case http.StatusMisdirectedRequest:
 		return nil, errNotLeader
 	case http.StatusNotFound:
-		return nil, fmt.Errorf("%s does not know the call %q: it is still starting, or runs another release", to.Name, name)
+		return nil, refuse("%s does not know the call %q: it is still starting, or needs to be upgraded", to.Name, name)
 	}
 	return nil, errors.New(reason)
 }

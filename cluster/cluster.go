@@ -6,7 +6,9 @@
 //     that holds its index, and the log is never cut past that index.
 //   - A node's id lives and dies with its votes, and every connection names the id
 //     that it wants, so a wiped node is never taken for its old self.
-//   - A node that cannot write stops talking to its peers and reports it on Failed.
+//   - The format in force never falls, and no command in the log needs a later one.
+//   - A node that cannot write, or meets a command that panics, stops talking to its
+//     peers and reports it on Failed.
 //
 // Its parts, each of which knows only those listed before it:
 //   - network and calls: mutual TLS between nodes, and requests over it.
@@ -44,10 +46,9 @@ type Peer struct{ Name, Address string }
 
 // Settings describe this node and where to find the others.
 type Settings struct {
-	Name     string
-	Dir      string       // the data folder, made if missing
-	Listener net.Listener // the peer port, which the cluster closes
-	Address  string       // host:port at which peers reach the listener
+	DataFolder              // made if missing
+	Listener   net.Listener // the peer port, which the cluster closes
+	Address    string       // host:port at which peers reach the listener
 	// Peers are the nodes to found a cluster with, or to join through. The list
 	// may include this node. With no others, a new node founds a cluster alone.
 	Peers   []Peer
@@ -81,7 +82,7 @@ func Open(settings Settings, log *slog.Logger, registerer prometheus.Registerer)
 	if err != nil {
 		return nil, err
 	}
-	files, err := openFiles(settings.Dir, settings.Name)
+	files, err := openFiles(settings.DataFolder)
 	if err != nil {
 		if damaged := new(DamagedError); errors.As(err, &damaged) {
 			damaged.Alone = len(others(settings.Peers, settings.Name)) == 0

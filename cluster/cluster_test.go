@@ -287,7 +287,7 @@ func TestStatus_NamesAnAbsentMemberAndLogsItOnce(t *testing.T) {
 		return nil
 	})
 	status := followers[1].Status(t.Context())
-	if status.Healthy || status.Leader != leader.name() || status.Format != 1 {
+	if status.Healthy || status.Leader != leader.name() || status.Format != store.Format {
 		t.Errorf("status: %+v", status)
 	}
 	for _, m := range status.Members {

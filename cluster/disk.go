@@ -70,6 +70,7 @@ func (d *disk) check(file diskFile, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.As(err, new(*PanicError)): // The disk is not at fault.
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), needRoom(d.dir, 0) != nil:
 		err = fmt.Errorf("the disk that holds %s is full; free some space and start this node again: %w", d.dir, err)
 	default:

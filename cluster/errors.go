@@ -17,8 +17,15 @@ var (
 	// ErrNothingToRecover means that a folder holds no cluster's data.
 	ErrNothingToRecover = errors.New("there is nothing to recover")
 
-	errNotLeader = errors.New("not the leader")
-	errStopped   = errors.New("this node is stopping")
+	// ErrCannotSkip means that a node does not have the command before it. Nothing changed.
+	ErrCannotSkip = errors.New("this node cannot skip the command")
+
+	// ErrSkipMismatch stops a node whose history is no longer the cluster's.
+	ErrSkipMismatch = errors.New("this node has not skipped the same commands as the cluster")
+
+	errNotLeader    = errors.New("not the leader")
+	errLeaderBehind = errors.New("the leader has not yet applied the raise of the format")
+	errStopped      = errors.New("this node is stopping")
 )
 
 // RefusedError is a request that was understood and not carried out. Nothing changed.

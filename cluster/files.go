@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,14 +20,27 @@ import (
 // termKey is where raft keeps the current term.
 const termKey = "CurrentTerm"
 
+// DataFolder is a node's data folder.
+type DataFolder struct {
+	Name  string // of the node
+	Dir   string
+	apply applyFunc
+}
+
 // files are the contents of a data folder, checked and in step with each other.
 type files struct {
+	dir      string
 	store    *store.Store
 	log      *raftboltdb.BoltStore
 	identity identity
+	apply    applyFunc
 }
 
-func openFiles(dir, name string) (_ *files, err error) {
+// applyFunc is (*store.Store).Apply, unless a test has planted a fault in it.
+type applyFunc func(*store.Store, []store.Entry) ([][]store.Result, error)
+
+func openFiles(folder DataFolder) (_ *files, err error) {
+	name, dir := folder.Name, folder.Dir
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
@@ -38,14 +52,17 @@ func openFiles(dir, name string) (_ *files, err error) {
 			return nil, err
 		}
 	}
-	f := &files{}
+	f := &files{dir: dir, apply: folder.apply}
+	if f.apply == nil {
+		f.apply = (*store.Store).Apply
+	}
 	defer func() {
 		if err != nil {
 			_ = f.close() // The first error is the one that helps.
 		}
 	}()
 	f.log, err = raftboltdb.New(raftboltdb.Options{
-		Path: filepath.Join(dir, string(logFile)),
+		Path: filepath.Join(f.dir, string(logFile)),
 		// Writing the free list at each commit would keep appends slow after a cut.
 		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 		MsgpackUseNewTimeFormat: true,
@@ -60,10 +77,13 @@ func openFiles(dir, name string) (_ *files, err error) {
 	if f.store, err = store.Open(filepath.Join(dir, string(storeFile))); err != nil {
 		return nil, err
 	}
-	if err := f.identify(dir, name); err != nil {
+	if err := f.identify(name); err != nil {
 		return nil, err
 	}
-	if err := f.reconcile(dir); err != nil {
+	if err := f.reconcile(); err != nil {
+		return nil, err
+	}
+	if err := f.finishInterruptedSkip(); err != nil {
 		return nil, err
 	}
 	return f, kv.SyncDir(dir) // The files may be new.
@@ -80,8 +100,8 @@ func checkFile(path string) error {
 	return err
 }
 
-func (f *files) identify(dir, name string) (err error) {
-	path := filepath.Join(dir, string(logFile))
+func (f *files) identify(name string) (err error) {
+	path := filepath.Join(f.dir, string(logFile))
 	switch f.identity, err = loadIdentity(f.log); {
 	case err != nil:
 		return &DamagedError{Path: path, Err: err}
@@ -91,14 +111,14 @@ func (f *files) identify(dir, name string) (err error) {
 		f.identity = identity{Name: name, ID: randomID()}
 		return f.identity.save(f.log)
 	case f.identity.Name != name:
-		return fmt.Errorf("%s holds the data of node %s, but this node is named %s; restore the name, or give the node an empty data folder", dir, f.identity.Name, name)
+		return fmt.Errorf("%s holds the data of node %s, but this node is named %s; restore the name, or give the node an empty data folder", f.dir, f.identity.Name, name)
 	}
 	return nil
 }
 
 // reconcile mends what a crash can leave between two commits, and refuses a log
 // and a store that do not meet. Raft itself trusts that they do.
-func (f *files) reconcile(dir string) error {
+func (f *files) reconcile() error {
 	first, last, err := logRange(f.log)
 	if err != nil {
 		return err
@@ -106,7 +126,7 @@ func (f *files) reconcile(dir string) error {
 	at := f.store.Position()
 	if first > at.Index+1 {
 		return &DamagedError{
-			Path: filepath.Join(dir, string(storeFile)),
+			Path: filepath.Join(f.dir, string(storeFile)),
 			Err:  fmt.Errorf("it ends at entry %d but the log begins at %d, so it is missing or an old copy", at.Index, first),
 		}
 	}
@@ -120,7 +140,7 @@ func (f *files) reconcile(dir string) error {
 	// Raft panics on an entry that it cannot read.
 	for index := first; index != 0 && index <= last; index++ {
 		if err := f.log.GetLog(index, new(raft.Log)); err != nil {
-			return &DamagedError{Path: filepath.Join(dir, string(logFile)), Err: fmt.Errorf("entry %d: %w", index, err)}
+			return &DamagedError{Path: filepath.Join(f.dir, string(logFile)), Err: fmt.Errorf("entry %d: %w", index, err)}
 		}
 	}
 	return dropStaleLog(f.log, at)
@@ -159,4 +179,24 @@ func (f *files) close() (err error) {
 		err = errors.Join(err, f.log.Close())
 	}
 	return err
+}
+
+// getJSON reads a record that is kept beside the votes, if it is there.
+func getJSON(stable raft.StableStore, key string, into any) error {
+	data, err := stable.Get([]byte(key))
+	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func setJSON(stable raft.StableStore, key string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return stable.Set([]byte(key), data)
 }

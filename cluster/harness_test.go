@@ -138,7 +138,7 @@ func (s *site) start() *site {
 
 func (s *site) add(name string, peers ...*node) *node {
 	dir := s.t.TempDir()
-	n := &node{t: s.t, settings: Settings{Name: name, Dir: filepath.Join(dir, "data"), Version: "test", TLS: writeTLS(s.t, s.authority, name, time.Now())}}
+	n := &node{t: s.t, settings: Settings{DataFolder: DataFolder{Name: name, Dir: filepath.Join(dir, "data")}, Version: "test", TLS: writeTLS(s.t, s.authority, name, time.Now())}}
 	n.listen()
 	n.list(peers...)
 	s.t.Cleanup(func() {
@@ -241,9 +241,14 @@ func (n *node) metric(name string) float64 {
 func healthy(t testing.TB, nodes ...*node) {
 	t.Helper()
 	eventually(t, func() error {
+		for _, n := range nodes { // This costs nothing, and a status a handshake with each node.
+			if err := n.Ready(); err != nil {
+				return fmt.Errorf("%s is not ready: %w", n.name(), err)
+			}
+		}
 		for _, n := range nodes {
-			if status := n.Status(t.Context()); !status.Healthy || len(status.Members) != len(nodes) || n.Ready() != nil {
-				return fmt.Errorf("%s is not healthy (%w): %+v", n.name(), n.Ready(), status)
+			if status := n.Status(t.Context()); !status.Healthy || len(status.Members) != len(nodes) {
+				return fmt.Errorf("%s is not healthy: %+v", n.name(), status)
 			}
 		}
 		return nil
@@ -315,14 +320,19 @@ func (n *node) fill(prefix string, cards int) {
 	}
 }
 
-func (n *node) openCard() card.ID {
-	n.t.Helper()
+func newCard(t testing.TB) store.Create {
 	create := store.Create{
 		ID:   card.NewID(time.Now()),
 		Spec: card.Spec{Channel: "app:ops", Rule: card.RuleClaim, Title: "工单 4711"},
 		To:   card.Audience{Users: []string{"zhangsan"}},
 	}
-	check(n.t, create.Spec.Prepare(create.To))
+	check(t, create.Spec.Prepare(create.To))
+	return create
+}
+
+func (n *node) openCard() card.ID {
+	n.t.Helper()
+	create := newCard(n.t)
 	_, err := store.Do(within(n.t, patience), n, create)
 	check(n.t, err)
 	return create.ID

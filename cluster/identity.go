@@ -3,14 +3,11 @@ package cluster
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
 // identity says who a node is. It lies in the same file as the node's votes and
@@ -33,28 +30,16 @@ func randomID() string {
 
 // loadIdentity returns the zero identity for a new data folder.
 func loadIdentity(stable raft.StableStore) (id identity, err error) {
-	data, err := stable.Get([]byte(identityKey))
-	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
-		return id, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &id)
-	}
+	err = getJSON(stable, identityKey, &id)
 	return id, err
 }
 
-func (id identity) save(stable raft.StableStore) error {
-	data, err := json.Marshal(id)
-	if err != nil {
-		return err
-	}
-	return stable.Set([]byte(identityKey), data)
-}
+func (id identity) save(stable raft.StableStore) error { return setJSON(stable, identityKey, id) }
 
 // supersedes reports whether the cluster of one lineage was recovered from the other's.
 func supersedes(lineage, other []string) bool {
 	n := len(other)
-	return n > 0 && len(lineage) > n && slices.Equal(lineage[:n], other)
+	return n > 0 && len(lineage) > n && slices.EqualFunc(lineage[:n], other, sameButForSkips)
 }
 
 // server is one entry of the membership.

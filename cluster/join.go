@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"dibs/store"
 )
 
 const (
@@ -103,7 +105,7 @@ func (j *joiner) tryToEnter() error {
 // found starts a cluster if every listed peer is there, is empty and lists the
 // same nodes. Only the first by name does it, so there is never a second founding.
 func (j *joiner) found(answers []Answer[hello]) error {
-	founders := servers{j.self}
+	founders, format := servers{j.self}, store.Format
 	for _, a := range answers {
 		if a.Err != nil {
 			return fmt.Errorf("waiting for %s, since a new cluster needs all its nodes: %w", a.Member, a.Err)
@@ -112,7 +114,7 @@ func (j *joiner) found(answers []Answer[hello]) error {
 			return fmt.Errorf("%s lists the nodes %s, but this node lists %s; make the lists the same",
 				a.Member, strings.Join(a.Value.Listed, ", "), strings.Join(mine, ", "))
 		}
-		founders = append(founders, a.Value.server())
+		founders, format = append(founders, a.Value.server()), min(format, a.Value.Format)
 	}
 	if first := slices.Min(founders.names()); first != j.self.Name {
 		return fmt.Errorf("waiting for %s to found the cluster", first)
@@ -120,15 +122,15 @@ func (j *joiner) found(answers []Answer[hello]) error {
 	if len(founders) == 1 && j.network.askedForOtherID.Load() {
 		return errors.New("a cluster remembers a node at this address; waiting for its leader to take this one in its place")
 	}
-	if err := j.replica.found(founders); err != nil {
+	if err := j.replica.found(founders, format); err != nil {
 		return fmt.Errorf("found the cluster: %w", err)
 	}
-	j.log.Info("founded a cluster", "members", founders.names())
+	j.log.Info("founded a cluster", "members", founders.names(), "format", format)
 	return nil
 }
 
-// checkStillMember learns from the others whether this node was removed or left out
-// of a recovery, and the lineage, if it has none. It is true unless they say otherwise.
+// checkStillMember learns from the others whether this node was removed, or left out of a
+// recovery or a skip, and the lineage, if it has none. It is true unless they say otherwise.
 func (j *joiner) checkStillMember(answers []Answer[hello]) bool {
 	for _, a := range answers {
 		if a.Err != nil || j.stopIfSuperseded(a.Value) {
@@ -141,6 +143,12 @@ func (j *joiner) checkStillMember(answers []Answer[hello]) bool {
 		}
 		if !peer.Leading {
 			continue
+		}
+		if !member && slices.ContainsFunc(peer.Members, func(s server) bool { return sameButForSkips(s.ID, j.self.ID) }) {
+			if peer.CaughtUp { // Until then, that leader may be about to meet the command.
+				j.replica.fail(fmt.Errorf("%w, which %s leads", ErrSkipMismatch, peer.Name))
+			}
+			return false
 		}
 		if !member {
 			j.problem.Store(&errRemoved)

@@ -17,7 +17,8 @@ import (
 // machine feeds committed entries to the store. Raft calls it from one goroutine.
 //
 // An entry is a list of commands (an empty one only moves the store's index), a
-// membership, or a restore, which names a staged file in its extensions.
+// membership (the first may have commands in its extensions), or a restore, which
+// names a staged file in its extensions.
 type machine struct {
 	replica  *replica
 	store    *store.Store
@@ -73,37 +74,38 @@ func (m *machine) Apply(entry *raft.Log) any { return m.ApplyBatch([]*raft.Log{e
 
 func (m *machine) ApplyBatch(entries []*raft.Log) []any {
 	outcomes := make([]any, 0, len(entries))
-	for len(entries) > 0 && m.broken == nil {
-		if isRestore(entries[0]) {
-			if m.broken = m.applyRestore(entries[0]); m.broken == nil {
-				outcomes, entries = append(outcomes, outcome{}), entries[1:]
-			}
-			continue
+	for len(outcomes) < len(entries) && m.broken == nil {
+		var results [][]store.Result
+		if rest := entries[len(outcomes):]; !isRestore(rest[0]) {
+			results, m.broken = m.applyCommands(rest)
+		} else if m.broken = m.applyRestore(rest[0]); m.broken == nil {
+			results = [][]store.Result{nil}
 		}
-		var batch []store.Entry
-		for _, entry := range entries {
-			if isRestore(entry) {
-				break
-			}
-			batch = append(batch, storeEntry(entry))
+		for _, r := range results {
+			outcomes = append(outcomes, outcome{results: r})
 		}
-		m.broken = m.replica.disk.write(storeFile, func() error {
-			results, err := m.store.Apply(batch)
-			if err != nil {
-				return err
-			}
-			for _, r := range results {
-				outcomes = append(outcomes, outcome{results: r})
-			}
-			entries = entries[len(batch):]
-			return nil
-		})
 	}
-	for range entries {
+	for len(outcomes) < len(entries) {
 		outcomes = append(outcomes, outcome{err: m.broken})
 	}
 	m.publish()
 	return outcomes
+}
+
+// applyCommands applies the entries up to the next restore in one transaction.
+func (m *machine) applyCommands(entries []*raft.Log) (results [][]store.Result, err error) {
+	r := m.replica
+	err = r.disk.write(storeFile, func() error {
+		results, err = r.files.apply(m.store, beforeRestore(entries))
+		return withRef(err, entries)
+	})
+	if p, ok := errors.AsType[*PanicError](err); ok {
+		r.log.Error("a command panicked", "entry", p.Index, "position", p.Position, "command", p.Command, "ref", p.Ref, "panic", p.Panic, "stack", p.Stack)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
 }
 
 // applyRestore falls back on a peer's store for a node that joined after the
@@ -131,13 +133,6 @@ func (m *machine) applyRestore(entry *raft.Log) error {
 			return errStopped
 		}
 	}
-}
-
-func storeEntry(entry *raft.Log) store.Entry {
-	if entry.Type == raft.LogConfiguration {
-		return store.Entry{Index: entry.Index, Term: entry.Term, Members: entry.Data}
-	}
-	return store.Entry{Index: entry.Index, Term: entry.Term, Data: entry.Data}
 }
 
 // Snapshot copies nothing: what raft wants kept is on disk already.

@@ -36,6 +36,7 @@ func newMembership(r *replica) *Membership {
 	handle(r.calls, callAdmit, m.answerAdmit)
 	handle(r.calls, callRemove, m.answerRemove)
 	handle(r.calls, callTransfer, m.answerTransfer)
+	handle(r.calls, callRaiseFormat, m.answerRaiseFormat)
 	return m
 }
 
@@ -137,11 +138,7 @@ func (m *Membership) checkNewcomer(node hello, invited bool) error {
 	if !node.Empty && (len(node.Lineage) == 0 || !slices.Equal(node.Lineage, m.replica.lineage())) {
 		return refuse("%s holds the data of another cluster; start it with an empty data folder", node.Name)
 	}
-	format, err := m.replica.format()
-	if err != nil {
-		return err
-	}
-	if node.Format < format {
+	if format := m.replica.Store().Format(); node.Format < format {
 		return refuse("%s supports format %d but the cluster uses %d; upgrade it first", node.Name, node.Format, format)
 	}
 	return nil

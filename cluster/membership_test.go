@@ -41,7 +41,7 @@ func TestFounding_NeedsEveryListedNode(t *testing.T) {
 func TestFounding_SurvivesACrashBetweenItsTwoWrites(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "n1")
-	f, err := openFiles(s.nodes[0].settings.Dir, "n1")
+	f, err := openFiles(s.nodes[0].settings.DataFolder)
 	check(t, err)
 	check(t, errors.Join(f.log.SetUint64([]byte(termKey), 1), f.close()))
 	s.start()

@@ -33,6 +33,7 @@ type proposer struct {
 
 func (r *replica) propose(route *route) {
 	p := &proposer{replica: r, route: route}
+	p.catchUp()
 	var inFlight sync.WaitGroup
 	defer inFlight.Wait()
 	slots := make(chan struct{}, entriesInFlight)
@@ -50,6 +51,21 @@ func (r *replica) propose(route *route) {
 			p.commit(commands, barriers)
 			<-slots
 		})
+	}
+}
+
+// catchUp applies all that earlier leaders left, before this one adds to it. Were one of
+// those commands to panic, its caller would otherwise have it written again by each new
+// leader, and the operator would have to skip every copy.
+func (p *proposer) catchUp() {
+	for {
+		if _, err := p.write(nil); err == nil {
+			close(p.route.caughtUp)
+			return
+		}
+		if !sleep(p.route.ctx, retryInterval) {
+			return
+		}
 	}
 }
 
@@ -80,9 +96,6 @@ func (p *proposer) gather() (commands, barriers []*request) {
 // commit writes one entry. Any entry serves as the barrier for those who waited with it.
 func (p *proposer) commit(commands, barriers []*request) {
 	results, err := p.write(commands)
-	if p.transfer.stuck(err, time.Now(), p.replica.raft.ReloadableConfig().ElectionTimeout) {
-		p.replica.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
-	}
 	for i, req := range commands {
 		if err != nil {
 			req.answer(reply{err: err})
@@ -97,8 +110,13 @@ func (p *proposer) commit(commands, barriers []*request) {
 	}
 }
 
-func (p *proposer) write(commands []*request) ([]store.Result, error) {
+func (p *proposer) write(commands []*request) (_ []store.Result, err error) {
 	r := p.replica
+	defer func() {
+		if p.transfer.stuck(err, time.Now(), r.raft.ReloadableConfig().ElectionTimeout) {
+			r.fail(errors.New("a transfer of the lead has stuck, and this node can write nothing; start it again"))
+		}
+	}()
 	if len(commands) == 0 && r.raft.LastIndex() < r.machine.applied()+maxBarriers {
 		if err := await(p.route.ctx, r.raft.Barrier(peerTimeout)); err != nil {
 			return nil, err

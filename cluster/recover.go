@@ -16,8 +16,9 @@ import (
 
 // RecoverOptions name the survivor, as its Settings do.
 type RecoverOptions struct {
-	Name, Dir, Address string
-	Rewind             store.Rewind // what to do about the history that may be lost
+	DataFolder
+	Address string
+	Rewind  store.Rewind // what to do about the history that may be lost
 }
 
 // Recovered says what a recovery kept, and so what may be lost: whatever the other
@@ -36,11 +37,12 @@ type Recovered struct {
 
 // Recover makes a stopped node the only member of a new cluster with its data. It
 // is for when a majority is gone for good. If it is interrupted, run it again.
+// A command in the log that panics gives a *PanicError, and must be skipped first.
 func Recover(options RecoverOptions) (done Recovered, err error) {
 	if _, err := os.Stat(filepath.Join(options.Dir, string(storeFile))); err != nil {
 		return done, fmt.Errorf("%w in %s: %w", ErrNothingToRecover, options.Dir, err)
 	}
-	f, err := openFiles(options.Dir, options.Name)
+	f, err := openFiles(options.DataFolder)
 	if err != nil {
 		return done, err
 	}
@@ -53,14 +55,7 @@ func Recover(options RecoverOptions) (done Recovered, err error) {
 		return done, fmt.Errorf("%w in %s: this node never held a cluster's data", ErrNothingToRecover, options.Dir)
 	}
 
-	// The new id comes first. From here on the store departs from the old cluster's
-	// history, and the old members must not find this node in it again.
-	f.identity.ID = randomID()
-	f.identity.Lineage = append(f.identity.Lineage, randomID())
-	if err := f.identity.save(f.log); err != nil {
-		return done, err
-	}
-	if err := f.replay(options.Dir, last, &done); err != nil {
+	if err := f.leaveCluster(last, &done); err != nil {
 		return done, err
 	}
 	at := f.store.Position()
@@ -87,32 +82,35 @@ func Recover(options RecoverOptions) (done Recovered, err error) {
 	})
 }
 
-// replay applies the rest of the log as though it were committed. Some of it may
-// have been, and the survivor cannot tell which.
-func (f *files) replay(dir string, last uint64, done *Recovered) error {
+// leaveCluster gives the node a new id and lineage, and applies the rest of its log as
+// though that were committed. Some of it may have been, and the survivor cannot tell which.
+func (f *files) leaveCluster(last uint64, done *Recovered) error {
+	entries, err := f.unapplied(last)
+	if err != nil {
+		return err
+	}
+	// The id comes first. From here on the store departs from the old cluster's
+	// history, and the old members must not find this node in it again.
+	old, applied := f.identity, f.store.Position().Index
+	f.identity.ID, f.identity.Lineage = randomID(), append(old.Lineage, randomID())
+	if err := f.identity.save(f.log); err != nil {
+		return err
+	}
+	switch err := f.replay(entries, nil); {
+	case err == nil:
+	case errors.Is(err, fs.ErrNotExist):
+		// What follows builds on a restored store that never arrived here.
+		missing := slices.IndexFunc(entries, func(e *raft.Log) bool { return e.Index > f.store.Position().Index })
+		entries, last = entries[:missing], entries[missing].Index
+	case f.store.Position().Index == applied: // It has not departed after all.
+		return errors.Join(err, old.save(f.log))
+	default:
+		return err
+	}
+	done.Unconfirmed = len(entries)
 	var entry raft.Log
 	if f.log.GetLog(last, &entry) == nil {
 		done.LastEntry = entry.AppendedAt
-	}
-	for index := f.store.Position().Index + 1; index <= last; index++ {
-		var entry raft.Log
-		err := f.log.GetLog(index, &entry)
-		switch {
-		case err != nil:
-		case isRestore(&entry):
-			if err = switchToStaged(f.store, dir, &entry); errors.Is(err, fs.ErrNotExist) {
-				// What follows builds on a store that never arrived here.
-				done.LastEntry = entry.AppendedAt
-				return nil
-			}
-			done.Unconfirmed++
-		case entry.Type == raft.LogCommand, entry.Type == raft.LogConfiguration:
-			_, err = f.store.Apply([]store.Entry{storeEntry(&entry)})
-			done.Unconfirmed++
-		}
-		if err != nil {
-			return fmt.Errorf("replay entry %d: %w", index, err)
-		}
 	}
 	return nil
 }

@@ -44,6 +44,7 @@ type replica struct {
 	staging   *staging
 	machine   *machine
 	transport *transport
+	founding  *foundingLog
 	raft      *raft.Raft
 	started   chan struct{} // closed once raft is set, for the goroutines that raft starts
 	route     atomic.Pointer[route]
@@ -109,8 +110,8 @@ func (r *replica) startRaft(settings Settings) error {
 	if err != nil {
 		return errors.Join(err, r.transport.Close())
 	}
-	r.machine.logs = cache
-	r.raft, err = raft.NewRaft(config, r.machine, cache, logs, &snapshots{store: r.files.store, disk: r.disk}, r.transport)
+	r.machine.logs, r.founding = cache, &foundingLog{LogStore: cache}
+	r.raft, err = raft.NewRaft(config, r.machine, r.founding, logs, &snapshots{store: r.files.store, disk: r.disk}, r.transport)
 	if err != nil {
 		return errors.Join(fmt.Errorf("start raft: %w", err), r.transport.Close())
 	}
@@ -220,18 +221,14 @@ func (r *replica) unreachableMembers() servers {
 	return slices.DeleteFunc(r.servers(), func(s server) bool { return s.ID == r.self.ID || !r.transport.isUnreachable(s) })
 }
 
-func (r *replica) format() (format int, err error) {
-	err = r.Store().View(func(tx *store.Tx) error {
-		format = tx.Format()
-		return nil
-	})
-	return format, err
-}
-
 // found makes this node's empty log the first of a new cluster.
-func (r *replica) found(founders servers) error {
+func (r *replica) found(founders servers, format int) error {
 	if err := r.setLineage([]string{randomID()}); err != nil {
 		return err
+	}
+	// The first release could not read such an entry, and format 1 needs none.
+	if format > 1 {
+		r.founding.commands = raiseCommands(time.Now(), format)
 	}
 	return await(r.ctx, r.raft.BootstrapCluster(founders.allVoting()))
 }

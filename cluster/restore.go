@@ -23,7 +23,8 @@ type Restored struct {
 
 // Restore replaces the whole cluster's contents with a backup, and keeps its
 // members. Every member must be running. The file is verified first, so one that is
-// cut or altered changes nothing.
+// cut or altered changes nothing. The format becomes the higher of the backup's and
+// the cluster's.
 //
 // It puts the new store on every member's disk first, then commits one entry that
 // tells each to switch to it. Raft's own Restore switches the leader before anyone has
@@ -54,6 +55,9 @@ func (b *Backups) Restore(ctx context.Context, backup io.Reader, options Restore
 	id := randomID()
 	if err = b.staging.stage(ctx, b.replica.servers(), id, file.path()); err == nil {
 		err = b.mayRestore(ctx, options) // Staging can take minutes.
+	}
+	if err == nil && info.Format > b.replica.Store().Format() {
+		err = b.membership.raiseFormat(ctx, info.Format)
 	}
 	if err != nil {
 		b.staging.unstage(b.ctx, b.replica.serversAndSelf(), id)

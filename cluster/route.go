@@ -28,6 +28,7 @@ type route struct {
 	leader   server // zero while there is none
 	term     uint64
 	local    bool // this node is the leader
+	store    *store.Store
 	queue    chan *request
 	caughtUp chan struct{} // closed once the store has all that was committed before
 	// blocked is set while the leader cannot be dialled. Behind a one-way firewall
@@ -51,7 +52,7 @@ type reply struct {
 }
 
 func (r *replica) newRoute(leader server, term uint64) *route {
-	next := &route{leader: leader, term: term, local: leader.ID == r.self.ID, caughtUp: make(chan struct{})}
+	next := &route{leader: leader, term: term, local: leader.ID == r.self.ID, store: r.Store(), caughtUp: make(chan struct{})}
 	if leader.ID != "" {
 		next.queue = make(chan *request, maxWaiting)
 	}
@@ -107,26 +108,28 @@ func (r *replica) switchRoute(old, route *route) {
 		r.workers.Go(func() { r.propose(route) })
 	default:
 		r.workers.Go(func() { r.forward(route) })
+		r.workers.Go(func() {
+			if r.Sync(route.ctx) == nil {
+				close(route.caughtUp)
+			}
+		})
 	}
 	r.log.Info("leader elected", "leader", route.leader.Name, "term", route.term)
 	r.metrics.elections.Inc()
-	r.workers.Go(func() {
-		if r.Sync(route.ctx) == nil {
-			close(route.caughtUp)
-		}
-	})
 }
 
 // Commit has the leader write a command, and returns its result. It waits through
 // an election and sends the command again, which every command allows, until ctx
-// ends. After ErrUnavailable the command may or may not have been written.
+// ends. After ErrUnavailable the command may or may not have been written. One
+// that needs more than the format in force gives store.ErrFormat.
 func (r *replica) Commit(ctx context.Context, command []byte) (store.Result, error) {
-	var answer reply
 	if len(command) == 0 || len(command) > store.MaxCommand {
-		answer.err = refuse("a command must be 1 to %d bytes long, not %d", store.MaxCommand, len(command))
-	} else {
-		answer = r.submit(ctx, command)
+		return store.Result{}, refuse("a command must be 1 to %d bytes long, not %d", store.MaxCommand, len(command))
 	}
+	if err := r.checkFormat(ctx, command); err != nil {
+		return store.Result{}, err
+	}
+	answer := r.submit(ctx, command)
 	return answer.result, answer.err
 }
 
@@ -145,6 +148,9 @@ func (r *replica) submit(ctx context.Context, command []byte) reply {
 	for {
 		route := r.route.Load()
 		answer := route.try(ctx, command)
+		if isRefusal(answer.err) && store.Validate(command, r.Store().Format()) == nil {
+			answer.err = errLeaderBehind
+		}
 		if answer.err == nil || isRefusal(answer.err) {
 			return answer
 		}
@@ -177,12 +183,12 @@ func (r *route) try(ctx context.Context, command []byte) reply {
 	}
 }
 
-// enqueue on the leader first checks that the command decodes: once in the log,
-// one that does not would stop every node.
+// enqueue on the leader first checks that every member can apply the command: once in
+// the log, it would stop each that cannot.
 func (r *route) enqueue(req *request) error {
 	if r.local && len(req.command) > 0 {
-		if err := store.Validate(req.command, store.Format); err != nil {
-			return refuse("the leader cannot read the command: %v", err)
+		if err := store.Validate(req.command, r.store.Format()); err != nil {
+			return refuse("the leader cannot take the command: %v", err)
 		}
 	}
 	select {

@@ -155,7 +155,9 @@ func (s *staging) serveCopy(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func isRestore(entry *raft.Log) bool { return len(entry.Extensions) > 0 }
+func isRestore(entry *raft.Log) bool {
+	return entry.Type == raft.LogCommand && len(entry.Extensions) > 0
+}
 
 // switchToStaged applies a restore entry. It returns fs.ErrNotExist if the file
 // was never staged in dir.
@@ -173,8 +175,25 @@ func switchToStaged(st *store.Store, dir string, entry *raft.Log) error {
 		return err
 	}
 	at.Index, at.Term = entry.Index, entry.Term
-	if err := staged.SetPosition(at); err != nil {
+	if err := errors.Join(keepFormat(staged, st.Format()), staged.SetPosition(at)); err != nil {
 		return errors.Join(err, staged.Close())
 	}
 	return st.ReplaceWith(staged)
+}
+
+// keepFormat raises a staged store to the format in force. It is done at the switch, and
+// alike on every node, because the format may have risen since the store was staged.
+func keepFormat(staged *store.Store, format int) error {
+	if staged.Format() >= format {
+		return nil
+	}
+	var now time.Time
+	err := staged.View(func(tx *store.Tx) error {
+		now = tx.Summary().LastCommit.Time()
+		return nil
+	})
+	if err == nil {
+		_, err = staged.Apply([]store.Entry{{Index: staged.Position().Index + 1, Data: raiseCommands(now, format)}})
+	}
+	return err
 }

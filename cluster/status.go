@@ -108,8 +108,7 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	list := c.serversAndSelf()
 	answers := c.calls.greet(ctx, list)
 	status := Status{Node: c.self.Name, Leader: c.Leader(), Term: c.raft.CurrentTerm()}
-	format, err := c.format()
-	status.Format, status.Healthy = format, err == nil && status.Leader != ""
+	status.Format, status.Healthy = c.Store().Format(), status.Leader != ""
 	var furthest uint64
 	for _, a := range answers {
 		furthest = max(furthest, a.Value.Applied)

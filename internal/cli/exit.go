@@ -21,8 +21,8 @@ const (
 	exitUnhealthy = 8 // doctor found a fault
 
 	// Starting again cannot help. The numbers are those of sysexits.h.
-	exitDamaged = 65
-	exitConfig  = 78
+	exitData   = 65 // the data stops the node: a damaged file, or a command that panics
+	exitConfig = 78
 )
 
 // exitError gives an error an exit code other than exitFailure.

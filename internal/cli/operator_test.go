@@ -188,7 +188,7 @@ func TestOperator_GrowsLosesAMajorityAndRecovers(t *testing.T) {
 	stop2 := o.serve("c/n2/dibs.toml")
 	o.await("member transfer n2 --json"+n1, `"leader": "n2"`)
 	o.run(exitFailure, "member remove n9"+n1, "n9")
-	o.run(exitOK, "member raise-format"+n1, "format 1")
+	o.run(exitOK, "member raise-format"+n1, "format 2")
 
 	stop2()
 	o.run(exitUnhealthy, "doctor"+n1, "FAIL", "does not answer")
@@ -218,7 +218,7 @@ func TestOperator_MendsDamagedDataFromABackup(t *testing.T) {
 		t.Errorf("a failed backup changed the old one, or left %v", left)
 	}
 	o.write("c/n1/data/dibs.db", strings.Repeat("x", 1<<16))
-	advice := o.run(exitDamaged, "serve"+n1, "dibs.db is damaged", "dibs restore")
+	advice := o.run(exitData, "serve"+n1, "dibs.db is damaged", "dibs restore")
 	_, mend, _ := strings.Cut(advice, "\n  ")
 	mend, _, _ = strings.Cut(mend, "\n")
 	if output, err := exec.Command("sh", "-c", mend).CombinedOutput(); err != nil {

@@ -58,11 +58,13 @@ cancelled and every destination is paused until it is resumed.`,
 				}
 			}
 			done, err := cluster.Recover(cluster.RecoverOptions{
-				Name: cfg.Name, Dir: cfg.DataDir, Address: cfg.Advertise.Peer,
+				DataFolder: node.DataFolder(cfg), Address: cfg.Advertise.Peer,
 				Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen, Destinations: node.Destinations(cfg)},
 			})
 			if errors.Is(err, cluster.ErrNothingToRecover) {
-				return fmt.Errorf("%w\nIf a unit of your own runs this node, name its data as systemd does: STATE_DIRECTORY=/var/lib/NAME dibs recover", err)
+				return fmt.Errorf("%w\n%s recover", err, ownUnitAdvice)
+			} else if p, ok := errors.AsType[*cluster.PanicError](err); ok {
+				return exitErrorf(exitData, "%w\nNothing was recovered. Give up that command, and then run recover again:\n  %s", err, skipCommand(cfg, p))
 			} else if err != nil {
 				return err
 			}
@@ -110,3 +112,5 @@ func (r recovery) describe(w io.Writer) {
 }
 
 const resumeAdvice = "Every destination is paused. See what waits with 'dibs queue', then run 'dibs queue resume --all'."
+
+const ownUnitAdvice = "If a unit of your own runs this node, name its data as systemd does: STATE_DIRECTORY=/var/lib/NAME dibs"

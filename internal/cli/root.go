@@ -97,7 +97,7 @@ DIBS_TOKEN. DIBS_CA_FILE names the CA of an API that uses private TLS.`,
 		newDemoCommand(e), newInitCommand(e), newServeCommand(e),
 		newSendCommand(e), newCardCommand(e), newQueueCommand(e), newStatusCommand(e),
 		newDoctorCommand(e), newMemberCommand(e), newBackupCommand(e), newRestoreCommand(e), newRecoverCommand(e),
-		newVersionCommand(e),
+		newSkipCommand(e), newVersionCommand(e),
 	)
 	return root
 }

@@ -27,7 +27,8 @@ func newServeCommand(e *env) *cobra.Command {
 settings running. SIGTERM hands over the lead, answers the presses in flight
 and exits.
 
-The exit code is 78 for a bad config and 65 for a damaged data file.`,
+The exit code is 78 for a bad config, and 65 for data that the node cannot go on
+from: a damaged file, or a command that panics. The message names the cure.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Asked for first: a SIGHUP that nobody wants kills the process.
@@ -55,9 +56,9 @@ The exit code is 78 for a bad config and 65 for a damaged data file.`,
 			}
 			n, err := node.Open(cfg, node.Options{Version: buildVersion(), Log: e.stderr})
 			if err != nil {
-				return explainStart(err, cfg)
+				return explainStop(err, cfg)
 			}
-			return serve(cmd.Context(), n, hangUps)
+			return explainStop(serve(cmd.Context(), n, hangUps), cfg)
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "only check the file and the certificates, and exit")
@@ -97,23 +98,40 @@ func (e *env) loadConfig() (*config.Config, error) {
 	return cfg, nil
 }
 
-// explainStart adds an exit code, and for damaged data the cure.
-func explainStart(err error, cfg *config.Config) error {
+// explainStop adds an exit code and the cure, where starting again cannot help.
+func explainStop(err error, cfg *config.Config) error {
 	if _, ok := errors.AsType[*config.Error](err); ok {
 		return &exitError{code: exitConfig, err: err}
 	}
+	if p, ok := errors.AsType[*cluster.PanicError](err); ok {
+		return exitErrorf(exitData, `%w
+This is a fault in dibs, and the data is sound. If it came with an upgrade, go back
+to the release before. If other nodes still decide cards, only this one is affected:
+see "A command panics" in the runbook. Otherwise give up that one command. On every
+node, even one that still runs, stop dibs, run this, and start it again:
+  %s`, err, skipCommand(cfg, p))
+	}
+	if errors.Is(err, cluster.ErrSkipMismatch) {
+		return exitErrorf(exitData, "%w\nIf the others ran 'dibs skip', run the same command here, and start this node again.\nIf that is refused, or they did not:\n%s", err, rejoinAdvice(cfg))
+	}
 	damaged, ok := errors.AsType[*cluster.DamagedError](err)
-	if !ok {
+	switch {
+	case !ok:
 		return err
+	case damaged.Alone:
+		return exitErrorf(exitData, "%w\nSet the data aside, start this node again, and restore the newest backup:\n  %s\n  dibs restore --config %s BACKUP",
+			err, setAsideCommand(cfg), shellQuote(cfg.Path))
 	}
-	// The folder itself stays: it may be a mount point, or belong to systemd.
-	dir := shellQuote(cfg.DataDir)
-	setAside := fmt.Sprintf(`mv %s/*.db "$(mktemp -d %[1]s/damaged.XXXX)"`, dir)
-	if damaged.Alone {
-		return exitErrorf(exitDamaged, "%w\nSet the data aside, start this node again, and restore the newest backup:\n  %s\n  dibs restore --config %s BACKUP",
-			err, setAside, shellQuote(cfg.Path))
-	}
-	return exitErrorf(exitDamaged, "%w\nSet the data aside and start this node again. It rejoins, and copies everything from the others:\n  %s", err, setAside)
+	return exitErrorf(exitData, "%w\n%s", err, rejoinAdvice(cfg))
+}
+
+func rejoinAdvice(cfg *config.Config) string {
+	return "Set the data aside and start this node again. It rejoins, and copies everything from the others:\n  " + setAsideCommand(cfg)
+}
+
+// setAsideCommand leaves the folder itself: it may be a mount point, or belong to systemd.
+func setAsideCommand(cfg *config.Config) string {
+	return fmt.Sprintf(`mv %s/*.db "$(mktemp -d %[1]s/damaged.XXXX)"`, shellQuote(cfg.DataDir))
 }
 
 // shellQuote makes a path safe to paste into a shell.

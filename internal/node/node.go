@@ -117,11 +117,16 @@ func (n *Node) openCluster(cfg *config.Config) error {
 		return listenError("peer", cfg.Listen.Peer, err)
 	}
 	n.cluster, err = cluster.Open(cluster.Settings{
-		Name: cfg.Name, Dir: cfg.DataDir, Listener: peers, Address: cfg.Advertise.Peer,
+		DataFolder: DataFolder(cfg), Listener: peers, Address: cfg.Advertise.Peer,
 		Peers: peerList(cfg), TLS: peerTLS(cfg), Version: n.version,
 		ElectionTimeout: cfg.Raft.ElectionTimeout, KeepEntries: uint64(cfg.Raft.KeepEntries),
 	}, n.log, n.registry)
 	return err
+}
+
+// DataFolder is where a config has its node keep the data.
+func DataFolder(cfg *config.Config) cluster.DataFolder {
+	return cluster.DataFolder{Name: cfg.Name, Dir: cfg.DataDir}
 }
 
 func (n *Node) openParts(cfg *config.Config) (err error) {

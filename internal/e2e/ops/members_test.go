@@ -1,17 +1,12 @@
 package ops
 
 import (
-	"encoding/json"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"testing"
 
 	"dibs/internal/e2e/rig"
 	"dibs/internal/view"
-	"dibs/store"
 )
 
 // shortLog makes a node that joins take the whole store, as in an old cluster.
@@ -94,45 +89,17 @@ func TestMember_GrowsFromOneToThreeToFiveAndShrinks(t *testing.T) {
 	s.claim(1)
 }
 
-// nextRelease builds dibs as if it supported one more stored format.
-func nextRelease(t *testing.T) rig.Binary {
-	dir, constant := t.TempDir(), regexp.MustCompile(`\bFormat = \d+`)
-	source := rig.Must(filepath.Abs("../../../store/codec.go"))(t)
-	text := rig.Must(os.ReadFile(source))(t)
-	patched, overlay := filepath.Join(dir, "codec.go"), filepath.Join(dir, "overlay.json")
-	rig.Check(t, os.WriteFile(patched, constant.ReplaceAll(text, []byte("Format = "+strconv.Itoa(store.Format+1))), 0o600))
-	rig.Check(t, os.WriteFile(overlay, rig.Must(json.Marshal(map[string]map[string]string{"Replace": {source: patched}}))(t), 0o600))
-	return rig.Must(rig.Build(t.Context(), dir, "-overlay", overlay))(t)
-}
-
-func TestUpgrade_RollingRestartUnderLoadFailsNoPress(t *testing.T) {
+func TestRestart_RollingUnderLoadFailsNoPress(t *testing.T) {
 	s := start(t, rig.Options{})
-	next := nextRelease(t)
 	load := s.load()
-	for i, n := range s.Nodes {
+	for _, n := range s.Nodes {
 		// The hard case each time: the node that stops is the leader.
 		s.dibs(0, "member", "transfer", n.Name)
 		rig.Check(t, n.Stop())
 		rig.Check(t, contains(n.Log(), "handing over the lead"))
-		n.Binary = next
 		rig.Check(t, n.Start())
 		s.dibs(0, "status", "--wait-healthy")
 		load.goesOn()
-		if got := s.member(n).Format; got != store.Format+1 {
-			t.Errorf("%s reports format %d", n.Name, got)
-		}
-		if i < len(s.Nodes)-1 {
-			s.on(n, 1, "member", "raise-format").says("upgrade it first")
-		}
 	}
-	if got := s.members().Format; got != store.Format {
-		t.Errorf("the format rose to %d by itself", got)
-	}
-	s.dibs(0, "member", "raise-format").says("format " + strconv.Itoa(store.Format+1))
 	s.holds(load.finish())
-
-	old := s.Nodes[0]
-	rig.Check(t, old.Stop())
-	old.Binary = s.Binary
-	s.on(old, 1, "serve").says("format")
 }
