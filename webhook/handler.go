@@ -23,6 +23,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dibs/internal/card"
+	"dibs/internal/people"
 	"dibs/internal/press"
 	"dibs/internal/wecom"
 	"dibs/store"
@@ -43,9 +44,8 @@ const (
 // Options is what a Handler works with.
 type Options struct {
 	Presses *press.Path
-	// Apps supplies the names on a reply.
-	Apps   *wecom.Apps
-	Logger *slog.Logger
+	Names   people.Names
+	Logger  *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 	// OnAppEvent, if set, is told of events about an app itself. They may come
@@ -57,7 +57,7 @@ type Options struct {
 // Handler serves /callback/{app}, with or without a slash at the end.
 type Handler struct {
 	presses   *press.Path
-	clients   *wecom.Apps
+	names     people.Names
 	outcomes  *outcomes
 	forwarder *forwarder
 	apps      atomic.Pointer[map[string]*app]
@@ -69,7 +69,7 @@ type Handler struct {
 
 // New returns a handler for the apps in settings.
 func New(settings Settings, options Options) (*Handler, error) {
-	h := &Handler{presses: options.Presses, clients: options.Apps, outcomes: newOutcomes(options.Logger, options.Metrics), onAppEvent: options.OnAppEvent}
+	h := &Handler{presses: options.Presses, names: options.Names, outcomes: newOutcomes(options.Logger, options.Metrics), onAppEvent: options.OnAppEvent}
 	h.forwarder = newForwarder(h.outcomes)
 	h.apps.Store(&map[string]*app{})
 	if err := h.Reload(settings); err != nil {
@@ -214,11 +214,7 @@ func (h *Handler) press(w http.ResponseWriter, r *http.Request, a *app, cipher *
 		return
 	}
 	h.outcomes.count(a.name, answered)
-	names := func(user string) string { return user }
-	if client, ok := h.clients.Client(a.name); ok {
-		names = client.CachedName
-	}
-	if reply := h.presses.Reply(request, result, names); !reply.Blank() {
+	if reply := h.presses.Reply(request, result, h.names.For(a.channel, "").Name); !reply.Blank() {
 		sealed := cipher.Reply(request.User, reply, time.Now())
 		w.Header().Set("Content-Type", "application/xml; charset=utf-8")
 		w.Header().Set("Content-Length", strconv.Itoa(len(sealed)))

@@ -172,20 +172,8 @@ func (s *Server) getFace(ctx context.Context, in *CardPath) (*body[json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	names := func(user string) string { return s.node.UserName(c.Spec.Channel, user) }
+	names := s.node.Namer(c.Spec.Channel).Name
 	return answer[json.RawMessage](json.Marshal(callerOf(ctx).setup.Painter.Face(c, names)))
-}
-
-// nameOf is a person's name if this node knows it, and otherwise empty. Asking
-// starts a look-up, so a later answer may have it.
-func (s *Server) nameOf(spec *card.Spec, user string) string {
-	if user == "" {
-		return ""
-	}
-	if name := s.node.UserName(spec.Channel, user); name != user {
-		return name
-	}
-	return ""
 }
 
 func (s *Server) detailOf(d *store.Detail) view.Detail {

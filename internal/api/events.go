@@ -103,7 +103,7 @@ func (r *eventReader) next(tx *store.Tx, limit int) (page view.Page[placedEvent]
 		}
 		event := view.EventOf(e, c.Spec)
 		if e.Client == "" { // a client's actor is any text
-			event.ActorName = r.server.nameOf(c.Spec, e.Actor)
+			event.ActorName = r.server.nameIn(tx, c.Spec, e.Actor)
 		}
 		return placedEvent{event, eventCursor(tx, e.Seq)}, true
 	})

@@ -2,21 +2,14 @@ package api
 
 import (
 	"context"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
 )
 
-const (
-	// WeCom gives one name a call, so a page that waits for them must be short.
-	namedPage   = 100
-	namesWait   = 3 * time.Second
-	namesAtOnce = 8
-)
+// WeCom gives one name a call, so a page that waits for them must be short.
+const namedPage = 100
 
 type peopleInput struct {
 	CardPath
@@ -49,25 +42,10 @@ func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Pa
 		return nil, err
 	}
 	if in.Names {
-		s.lookUpNames(ctx, c.Spec.Channel, page.Items)
+		s.node.Namer(c.Spec.Channel).Await(ctx, view.Map(page.Items, func(p view.Person) string { return p.User }))
 	}
 	for i, p := range page.Items {
 		page.Items[i].Name = s.nameOf(c.Spec, p.User)
 	}
 	return answer(page, nil)
-}
-
-// lookUpNames fills this node's cache.
-func (s *Server) lookUpNames(ctx context.Context, channel card.Destination, people []view.Person) {
-	ctx, cancel := context.WithTimeout(ctx, namesWait)
-	defer cancel()
-	var asking errgroup.Group
-	asking.SetLimit(namesAtOnce)
-	for _, p := range people {
-		asking.Go(func() error {
-			s.node.AwaitUserName(ctx, channel, p.User)
-			return nil
-		})
-	}
-	_ = asking.Wait()
 }

@@ -23,6 +23,7 @@ import (
 
 	"dibs/cluster"
 	"dibs/internal/card"
+	"dibs/internal/people"
 	"dibs/internal/view"
 	"dibs/store"
 )
@@ -56,10 +57,8 @@ type Node interface {
 	Doctor(ctx context.Context) []view.Finding
 	// Report describes this node alone, without waiting.
 	Report() view.Report
-	// UserName is the name to show on a channel's card, without waiting.
-	UserName(channel card.Destination, user string) string
-	// AwaitUserName is UserName, but waits for WeCom's answer until ctx ends.
-	AwaitUserName(ctx context.Context, channel card.Destination, user string) string
+	// Namer names the people on a channel's cards.
+	Namer(channel card.Destination) people.Namer
 }
 
 // Options is what a server works with.

@@ -20,6 +20,7 @@ import (
 
 	"dibs/internal/card"
 	"dibs/internal/face"
+	"dibs/internal/people"
 	"dibs/internal/press"
 	"dibs/internal/wecom"
 	"dibs/store"
@@ -42,6 +43,7 @@ type Options struct {
 	Presses *press.Path
 	Log     store.Log
 	Apps    *wecom.Apps
+	Names   people.Names
 	Logger  *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer

@@ -59,14 +59,14 @@ func (l *link) start(ctx context.Context) (stop func()) {
 }
 
 func (l *link) run(ctx context.Context) {
-	desk := newDesk(l)
-	defer desk.wait()
+	responder := newResponder(l)
+	defer responder.wait()
 	// An eviction just before the end of a term was the next leader's doing.
 	defer l.forget()
 	var pauses backoff
 	for {
 		began := time.Now()
-		err := l.dialer.Hold(ctx, l.gained, func(s *wecom.Socket, event wecom.BotEvent) { desk.take(ctx, s, event) })
+		err := l.dialer.Hold(ctx, l.gained, func(s *wecom.Socket, event wecom.BotEvent) { responder.take(ctx, s, event) })
 		if ctx.Err() != nil {
 			return
 		}

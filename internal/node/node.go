@@ -23,6 +23,7 @@ import (
 	"dibs/internal/api"
 	"dibs/internal/bot"
 	"dibs/internal/config"
+	"dibs/internal/people"
 	"dibs/internal/press"
 	"dibs/internal/wecom"
 	"dibs/store"
@@ -61,6 +62,7 @@ type Node struct {
 
 	cluster *cluster.Cluster
 	apps    *wecom.Apps
+	names   people.Names
 	presses *press.Path
 	webhook *webhook.Handler
 	bots    *bot.Bots
@@ -133,12 +135,13 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 	if n.apps, err = wecom.NewApps(appSettings(cfg), wecom.Options{Logger: n.log, Metrics: n.registry}); err != nil {
 		return err
 	}
+	n.names = people.Names{Store: n.cluster.Store(), Apps: n.apps}
 	n.presses = press.New(n.cluster, painter(cfg), n.registry)
-	n.webhook, err = webhook.New(webhookSettings(cfg), webhook.Options{Presses: n.presses, Apps: n.apps, Logger: n.log, Metrics: n.registry})
+	n.webhook, err = webhook.New(webhookSettings(cfg), webhook.Options{Presses: n.presses, Names: n.names, Logger: n.log, Metrics: n.registry})
 	if err != nil {
 		return err
 	}
-	n.bots, err = bot.New(botSettings(cfg), bot.Options{Presses: n.presses, Log: n.cluster, Apps: n.apps, Logger: n.log, Metrics: n.registry})
+	n.bots, err = bot.New(botSettings(cfg), bot.Options{Presses: n.presses, Log: n.cluster, Apps: n.apps, Names: n.names, Logger: n.log, Metrics: n.registry})
 	if err != nil {
 		return err
 	}

@@ -148,17 +148,17 @@ func (s scenario) play(t *testing.T, channel card.Destination, language face.Lan
 	} else if err := face.Import([]byte(s.template), &spec); err != nil {
 		t.Fatal(err)
 	}
-	id, board := r.Post(spec), r.Board(channel)
+	id, phones := r.Post(spec), r.Phones(channel)
 
 	// Presses on the first face are made up front, as by people who all saw it.
 	early := map[int]wecomsim.Press{}
 	for i, step := range s.steps {
-		if p, err := board.Prepare(id.String(), step.user, step.key, step.selects...); err == nil {
+		if p, err := phones.Prepare(id.String(), step.user, step.key, step.selects...); err == nil {
 			early[i] = p
 		}
 	}
 	for i, step := range s.steps {
-		p, err := board.Prepare(id.String(), step.user, step.key, step.selects...)
+		p, err := phones.Prepare(id.String(), step.user, step.key, step.selects...)
 		if late, ok := early[i]; err != nil && ok {
 			p, err = late, nil
 		}
@@ -207,7 +207,7 @@ func TestPath_SmallestCardOfEachTypeIsSent(t *testing.T) {
 					t.Fatal(err)
 				}
 				r.Post(spec)
-				if got := r.Board(channel).Inbox("lisi"); len(got) != 1 || got[0].Type != kind {
+				if got := r.Phones(channel).Inbox("lisi"); len(got) != 1 || got[0].Type != kind {
 					t.Errorf("%s of %s: the phone has %+v", kind, channel, got)
 				}
 			}
@@ -259,7 +259,7 @@ func TestPath_UnknownCardIsGone(t *testing.T) {
 			if _, appErr := r.Client.Send(t.Context(), card.Audience{Users: r.People}, task, shown); err != nil || appErr != nil {
 				t.Fatal(err, appErr)
 			}
-			reply, err := r.Board(channel).Press(t.Context(), task, "lisi", "claim")
+			reply, err := r.Phones(channel).Press(t.Context(), task, "lisi", "claim")
 			if err != nil || !strings.Contains(reply.Text(), "卡片已失效") || reply.Everybody {
 				t.Errorf("%s: got %q, %v", channel, reply.Text(), err)
 			}

@@ -41,8 +41,8 @@ type Client struct {
 	log         *slog.Logger
 	errors      errorCounter
 	tokens      *tokenCache
-	names       *directory
-	realIDs     *directory
+	names       *userCache
+	realIDs     *userCache
 	// oldSignIn is set once WeCom has turned out to lack the newer call.
 	oldSignIn atomic.Bool
 }
@@ -73,8 +73,8 @@ func (a *Apps) newClient(name string, s AppSettings, r route) *Client {
 		errors: a.errors,
 	}
 	c.tokens = newTokenCache(c.fetchToken)
-	c.names = newDirectory(c.fetchName)
-	c.realIDs = newDirectory(c.fetchRealID)
+	c.names = newUserCache(c.fetchName)
+	c.realIDs = newUserCache(c.fetchRealID)
 	return c
 }
 

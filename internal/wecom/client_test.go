@@ -336,15 +336,15 @@ func TestClient_Names(t *testing.T) {
 		}
 		c := scriptedClient(t, api)
 		start := time.Now()
-		if name := c.CachedBotName(encrypted); name != "…Yz0123" || c.CachedName("LiSi") != "LiSi" || time.Since(start) != 0 {
-			t.Errorf("before the look-up: %q after %v", name, time.Since(start))
+		if id, pending := c.CachedRealID(encrypted, nil); id != "" || !pending || c.CachedName("LiSi") != "" || time.Since(start) != 0 {
+			t.Errorf("before the look-up: %q after %v", id, time.Since(start))
 		}
 		for range 2 {
-			if got := c.Name(t.Context(), "LISI") + " " + c.Name(t.Context(), "Ghost"); got != "李四 Ghost" {
+			if got := c.Name(t.Context(), "LISI") + " " + c.Name(t.Context(), "Ghost"); got != "李四 " {
 				t.Errorf("got %q", got)
 			}
 		}
-		if name := c.CachedBotName(encrypted); name != "李四" || c.BotName(t.Context(), encrypted) != name || api.count("user/get") != 2 {
+		if name := c.CachedName(c.RealID(t.Context(), encrypted)); name != "李四" || api.count("user/get") != 2 {
 			t.Errorf("after it: %q with %d look-ups", name, api.count("user/get"))
 		}
 	})
@@ -358,22 +358,24 @@ func TestClient_BackgroundLookupsAreBoundedAndEndOnClose(t *testing.T) {
 		for i := range 1000 {
 			c.CachedName(fmt.Sprint("user", i))
 		}
-		if got := c.Name(t.Context(), "lisi"); got != "lisi" || api.count("user/get") != maxLookups {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if got := c.Name(ctx, "lisi"); got != "" || api.count("user/get") != maxLookups {
 			t.Errorf("got %q with %d look-ups", got, api.count("user/get"))
 		}
 	})
 }
 
-func TestDirectory_DropsLeastRecentlyUsed(t *testing.T) {
-	d := newDirectory(nil)
+func TestUserCache_DropsLeastRecentlyUsed(t *testing.T) {
+	d := newUserCache(nil)
 	d.close()
-	for i := range maxDirectoryEntries + 1 {
+	for i := range maxCacheEntries + 1 {
 		d.put(fmt.Sprint(i), "name")
-		d.peek("0")
+		d.peek("0", nil)
 	}
-	kept, _ := d.peek("0")
-	dropped, _ := d.peek("1")
-	if kept == "" || dropped != "" || len(d.entries) != maxDirectoryEntries {
+	kept, _ := d.peek("0", nil)
+	dropped, _ := d.peek("1", nil)
+	if kept == "" || dropped != "" || len(d.entries) != maxCacheEntries {
 		t.Errorf("kept %q, dropped %q, %d entries", kept, dropped, len(d.entries))
 	}
 }

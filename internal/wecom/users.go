@@ -1,17 +1,13 @@
 package wecom
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
-	// nameWait is how long a redraw is worth delaying for a name.
-	nameWait = 3 * time.Second
 	// WeCom promises no format for encrypted ids. Those seen have 32 characters.
 	minEncryptedID   = 22
 	maxIDsPerConvert = 1000
@@ -30,42 +26,27 @@ func ShortID(id string) string {
 	return "…" + string(runes[max(0, len(runes)-6):])
 }
 
-// Name returns a user's display name, or else the id. It waits a few seconds at
-// most.
+// Name returns a user's display name, or "" if it is not known by the time that
+// ctx ends.
 func (c *Client) Name(ctx context.Context, user string) string {
-	ctx, cancel := context.WithTimeout(ctx, nameWait)
-	defer cancel()
-	return cmp.Or(c.names.get(ctx, strings.ToLower(user)), user)
+	return c.names.get(ctx, strings.ToLower(user))
 }
 
 // CachedName is Name without the wait: a name that is missing is looked up in
 // the background, for next time.
 func (c *Client) CachedName(user string) string {
-	name, _ := c.names.peek(strings.ToLower(user))
-	return cmp.Or(name, user)
+	name, _ := c.names.peek(strings.ToLower(user), nil)
+	return name
 }
 
-// BotName is Name for an id that a bot received, which may be encrypted.
-func (c *Client) BotName(ctx context.Context, user string) string {
-	ctx, cancel := context.WithTimeout(ctx, nameWait)
-	defer cancel()
-	if LooksEncrypted(user) {
-		user = cmp.Or(c.realIDs.get(ctx, user), user)
-	}
-	return cmp.Or(c.names.get(ctx, strings.ToLower(user)), ShortID(user))
-}
+// RealID is RealIDs for one id, cached. It returns "" as Name does.
+func (c *Client) RealID(ctx context.Context, id string) string { return c.realIDs.get(ctx, id) }
 
-// CachedBotName is BotName without the wait.
-func (c *Client) CachedBotName(user string) string {
-	if LooksEncrypted(user) {
-		realID, pending := c.realIDs.peek(user)
-		if realID == "" && pending != nil {
-			return ShortID(user)
-		}
-		user = cmp.Or(realID, user)
-	}
-	name, _ := c.names.peek(strings.ToLower(user))
-	return cmp.Or(name, ShortID(user))
+// CachedRealID is RealID without the wait. If it starts a look-up, that gives its
+// answer to then.
+func (c *Client) CachedRealID(id string, then func(realID string)) (realID string, pending bool) {
+	realID, again := c.realIDs.peek(id, then)
+	return realID, realID == "" && again != nil
 }
 
 func (c *Client) fetchName(ctx context.Context, user string) (string, error) {
@@ -103,9 +84,5 @@ func (c *Client) RealIDs(ctx context.Context, ids []string) (map[string]string, 
 
 func (c *Client) fetchRealID(ctx context.Context, id string) (string, error) {
 	realIDs, err := c.RealIDs(ctx, []string{id})
-	if realID := realIDs[id]; realID != "" {
-		// Whoever wants the id wants the name next.
-		c.names.peek(strings.ToLower(realID))
-	}
 	return realIDs[id], err
 }

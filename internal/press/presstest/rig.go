@@ -21,6 +21,7 @@ import (
 	"dibs/internal/bot"
 	"dibs/internal/card"
 	"dibs/internal/face"
+	"dibs/internal/people"
 	"dibs/internal/press"
 	"dibs/internal/wecom"
 	"dibs/internal/wecomsim"
@@ -78,6 +79,7 @@ type Rig struct {
 	Log     *Log
 	Metrics *prometheus.Registry
 	Client  *wecom.Client
+	Names   people.Names
 	Presses *press.Path
 	Webhook *webhook.Handler
 	Bots    *bot.Bots
@@ -121,10 +123,11 @@ func New(t testing.TB, config Config) *Rig {
 	}}, wecom.Options{Logger: logger, Metrics: r.Metrics, Transport: r.Sim, Dial: r.Sim.Dial})
 	r.must(err)
 	r.Client, _ = apps.Client(App.Name())
+	r.Names = people.Names{Store: r.Store, Apps: apps}
 	r.Presses = press.New(r.Log, face.Painter{}, r.Metrics)
-	r.Webhook, err = webhook.New(r.WebhookSettings(func(*webhook.App) {}), webhook.Options{Presses: r.Presses, Apps: apps, Logger: logger, Metrics: r.Metrics})
+	r.Webhook, err = webhook.New(r.WebhookSettings(func(*webhook.App) {}), webhook.Options{Presses: r.Presses, Names: r.Names, Logger: logger, Metrics: r.Metrics})
 	r.must(err)
-	r.Bots, err = bot.New(r.BotSettings(func(*bot.Bot) {}), bot.Options{Presses: r.Presses, Log: r.Log, Apps: apps, Logger: logger, Metrics: r.Metrics})
+	r.Bots, err = bot.New(r.BotSettings(func(*bot.Bot) {}), bot.Options{Presses: r.Presses, Log: r.Log, Apps: apps, Names: r.Names, Logger: logger, Metrics: r.Metrics})
 	r.must(err)
 
 	t.Cleanup(func() {
@@ -166,8 +169,8 @@ func (r *Rig) Lead() (stepDown func()) {
 	return stepDown
 }
 
-// Board holds the copies of the channel's cards.
-func (r *Rig) Board(channel card.Destination) *wecomsim.Board {
+// Phones holds the copies of the channel's cards.
+func (r *Rig) Phones(channel card.Destination) *wecomsim.Board {
 	if channel == Bot {
 		return &r.SimBot.Board
 	}
@@ -193,7 +196,9 @@ func (r *Rig) Post(spec card.Spec) card.ID {
 		return nil
 	}))
 	c := *Do(r, store.BeginSend{Job: job})
-	f := r.Presses.Painter().Face(c, func(user string) string { return r.Client.Name(ctx, user) })
+	namer := r.Names.For(spec.Channel, App.Name())
+	namer.Await(ctx, face.People(c))
+	f := r.Presses.Painter().Face(c, namer.Name)
 	var sent wecom.Sent
 	var err error
 	if spec.InChat() {

@@ -15,17 +15,17 @@ const (
 	// acknowledged before one of them is spent on another. Acknowledgements
 	// have been reported to take under half a second.
 	ackPatience = time.Second
-	// maxBoards is when the idle ones are forgotten, which costs at most a
+	// maxSequencers is when the idle ones are forgotten, which costs at most a
 	// winner's name that was not known in time.
-	maxBoards = 2 * MaxInFlight
+	maxSequencers = 2 * MaxInFlight
 )
 
-// board orders the answers to presses on one message. WeCom does not say in
+// sequencer orders the answers to presses on one message. WeCom does not say in
 // which order it applies updates that overlap, so only those of one version may:
 // a newer version waits for the acknowledgements of older ones, and an answer
 // that was overtaken shows the newer card in place of its own.
-type board struct {
-	users int // guarded by boards.mu
+type sequencer struct {
+	users int // guarded by sequencers.mu
 
 	mu     sync.Mutex
 	newest *card.Card
@@ -54,50 +54,50 @@ type turn struct {
 // await returns once the answer to a press may be sent, and by the deadline at
 // the latest: an answer that may be overwritten is better than none, provided
 // that it is not taken as drawn.
-func (b *board) await(ctx context.Context, result store.Pressed, deadline time.Time, namesOn func(card.Card) string) *turn {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.newest == nil || result.Card.Version > b.newest.Version {
-		b.newest = result.Card
+func (q *sequencer) await(ctx context.Context, result store.Pressed, deadline time.Time, namesOn func(card.Card) string) *turn {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.newest == nil || result.Card.Version > q.newest.Version {
+		q.newest = result.Card
 	}
 	for {
-		t := b.plan(result, namesOn)
+		t := q.plan(result, namesOn)
 		until := t.began
 		if t.raced {
 			until = deadline
-		} else if t.everybody && b.announcing != nil {
-			until = b.announcing.began.Add(ackPatience)
+		} else if t.everybody && q.announcing != nil {
+			until = q.announcing.began.Add(ackPatience)
 		}
 		wait := min(until.Sub(t.began), deadline.Sub(t.began))
 		if wait <= 0 || ctx.Err() != nil {
-			b.flying[t.Card.Version]++
+			q.flying[t.Card.Version]++
 			if t.everybody {
-				b.announcing = t
+				q.announcing = t
 			}
 			return t
 		}
-		changed := b.changed
-		b.mu.Unlock()
+		changed := q.changed
+		q.mu.Unlock()
 		select {
 		case <-changed:
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
-		b.mu.Lock()
+		q.mu.Lock()
 	}
 }
 
 // plan says what the answer would be if it went now.
-func (b *board) plan(result store.Pressed, namesOn func(card.Card) string) *turn {
+func (q *sequencer) plan(result store.Pressed, namesOn func(card.Card) string) *turn {
 	t := &turn{Pressed: result, began: time.Now()}
-	if b.newest.Version > t.Card.Version {
-		if b.newest.Round != t.Card.Round {
+	if q.newest.Version > t.Card.Version {
+		if q.newest.Round != t.Card.Round {
 			t.Verdict = card.VerdictRefreshed
 		}
-		t.Card, t.Behind = b.newest, true
+		t.Card, t.Behind = q.newest, true
 	}
 	version := t.Card.Version
-	for flying := range b.flying {
+	for flying := range q.flying {
 		t.raced = t.raced || flying < version
 	}
 	// No copy can be behind the first version, and a note is never redrawn.
@@ -105,8 +105,8 @@ func (b *board) plan(result store.Pressed, namesOn func(card.Card) string) *turn
 		return t
 	}
 	t.names = namesOn(*t.Card)
-	if b.shown == version {
-		t.everybody = t.names != b.shownNames
+	if q.shown == version {
+		t.everybody = t.names != q.shownNames
 	} else {
 		t.everybody = t.Behind
 	}
@@ -114,60 +114,60 @@ func (b *board) plan(result store.Pressed, namesOn func(card.Card) string) *turn
 }
 
 // finish ends a turn. It returns the version to record as drawn, or 0.
-func (b *board) finish(t *turn, acknowledged bool) (record uint32) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (q *sequencer) finish(t *turn, acknowledged bool) (record uint32) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	version := t.Card.Version
-	if b.flying[version]--; b.flying[version] == 0 {
-		delete(b.flying, version)
+	if q.flying[version]--; q.flying[version] == 0 {
+		delete(q.flying, version)
 	}
-	if b.announcing == t {
-		b.announcing = nil
+	if q.announcing == t {
+		q.announcing = nil
 	}
-	if t.everybody && acknowledged && !t.raced && version >= b.shown {
-		b.shown, b.shownNames = version, t.names
+	if t.everybody && acknowledged && !t.raced && version >= q.shown {
+		q.shown, q.shownNames = version, t.names
 	}
-	if t.everybody || b.flying[version] == 0 {
-		close(b.changed)
-		b.changed = make(chan struct{})
+	if t.everybody || q.flying[version] == 0 {
+		close(q.changed)
+		q.changed = make(chan struct{})
 	}
-	if b.shown <= b.recorded {
+	if q.shown <= q.recorded {
 		return 0
 	}
-	b.recorded = b.shown
-	return b.shown
+	q.recorded = q.shown
+	return q.shown
 }
 
 // unrecord takes back what finish returned, because it was not stored.
-func (b *board) unrecord() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.recorded = 0
+func (q *sequencer) unrecord() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.recorded = 0
 }
 
-// boards holds a board for each message that was pressed lately.
-type boards struct {
+// sequencers holds a sequencer for each message that was pressed lately.
+type sequencers struct {
 	mu     sync.Mutex
-	byTask map[string]*board
+	byTask map[string]*sequencer
 }
 
-func (bs *boards) open(task string) *board {
-	bs.mu.Lock()
-	defer bs.mu.Unlock()
-	b := bs.byTask[task]
-	if b == nil {
-		if len(bs.byTask) >= maxBoards {
-			maps.DeleteFunc(bs.byTask, func(_ string, b *board) bool { return b.users == 0 })
+func (all *sequencers) open(task string) *sequencer {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	q := all.byTask[task]
+	if q == nil {
+		if len(all.byTask) >= maxSequencers {
+			maps.DeleteFunc(all.byTask, func(_ string, q *sequencer) bool { return q.users == 0 })
 		}
-		b = &board{flying: map[uint32]int{}, changed: make(chan struct{})}
-		bs.byTask[task] = b
+		q = &sequencer{flying: map[uint32]int{}, changed: make(chan struct{})}
+		all.byTask[task] = q
 	}
-	b.users++
-	return b
+	q.users++
+	return q
 }
 
-func (bs *boards) close(b *board) {
-	bs.mu.Lock()
-	defer bs.mu.Unlock()
-	b.users--
+func (all *sequencers) close(q *sequencer) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	q.users--
 }
