@@ -132,7 +132,8 @@ func (b *Bots) current() map[string]*link {
 }
 
 // Run holds every bot's socket until ctx ends, which must be when this node
-// stops leading. Calls must not overlap.
+// stops leading. It then answers the presses that it holds, and returns. Calls
+// must not overlap.
 func (b *Bots) Run(ctx context.Context) {
 	stops := map[*link]func(){}
 	defer func() {
@@ -169,11 +170,7 @@ func (b *Bots) Send(ctx context.Context, bot, chat, taskID string, f face.Face) 
 	if l == nil {
 		return &wecom.Error{Op: string(card.Bot.Named(bot)), Class: wecom.Misconfigured, Message: "the leader's config has no section [bots." + bot + "]"}
 	}
-	socket, err := l.awaitSocket(ctx)
-	if err != nil {
-		return err
-	}
-	return socket.Send(ctx, chat, taskID, f)
+	return l.send(ctx, chat, taskID, f)
 }
 
 // Status returns each bot's status, in order of name.

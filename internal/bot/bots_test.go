@@ -280,3 +280,58 @@ func TestBots_BadSecretBacksOffUntilItChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestBots_StopFinishesWhatIsUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := presstest.New(t, presstest.Config{Crowd: 17})
+		stop := r.Lead()
+		id := r.Post(claim())
+		r.Log.Delay.Store(int64(time.Second))
+		r.Sim.SetLatency(400*time.Millisecond, wecomsim.BotUpdate)
+		r.Sim.SetLatency(3*time.Second, wecomsim.BotSend)
+		presses, _ := r.SimBot.PrepareAll(id.String(), r.People, "claim")
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			for _, reply := range wecomsim.Race(t.Context(), presses) {
+				if reply.Err != nil {
+					t.Errorf("a press was left unanswered: %v", reply.Err)
+				}
+			}
+		})
+		wg.Go(func() {
+			if err := send(t, r, presstest.Chat, "t1"); err != nil {
+				t.Errorf("a send was cut off: %v", err)
+			}
+		})
+		time.Sleep(100 * time.Millisecond)
+		began := time.Now()
+		stop()
+		if took := time.Since(began); took > 3*time.Second {
+			t.Errorf("the stop took %v, which is longer than the work", took)
+		}
+		wg.Wait()
+		synctest.Wait()
+		if stale := r.Detail(id).Delivery.Stale; stale || r.SimBot.Connected() {
+			t.Errorf("stale: %v; connected: %v", stale, r.SimBot.Connected())
+		}
+		checkCopies(t, r, id, "已由")
+	})
+}
+
+func TestBots_StopWithoutAMajorityIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := presstest.New(t, presstest.Config{})
+		stop := r.Lead()
+		id := r.Post(claim())
+		r.Log.NoMajority.Store(true)
+		var wg sync.WaitGroup
+		wg.Go(func() { _, _ = r.SimBot.Press(t.Context(), id.String(), "lisi", "claim") })
+		synctest.Wait()
+		began := time.Now()
+		stop()
+		if took := time.Since(began); took > 5*time.Second {
+			t.Errorf("the stop took %v", took)
+		}
+		wg.Wait()
+	})
+}

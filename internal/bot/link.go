@@ -10,12 +10,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"dibs/internal/card"
+	"dibs/internal/face"
 	"dibs/internal/wecom"
 )
 
-// connectWait lets a send that comes just after an election, or a drop, find
-// the new socket instead of failing.
-const connectWait = 3 * time.Second
+const (
+	// connectWait lets a send that comes just after an election, or a drop, find
+	// the new socket instead of failing.
+	connectWait = 3 * time.Second
+	// finishWait is as long as WeCom takes an answer to a press.
+	finishWait = 5 * time.Second
+)
 
 // link is one bot's connection to WeCom, across the sockets that carry it.
 type link struct {
@@ -34,6 +39,9 @@ type link struct {
 	up        chan struct{} // closed while there is a socket
 	err       error         // why there is none
 	evictedAt time.Time
+	// busy counts the answers and sends under way. None begins once stopping is set.
+	busy     sync.WaitGroup
+	stopping bool
 }
 
 func (b *Bots) newLink(name, app string, dialer *wecom.BotDialer) *link {
@@ -47,34 +55,62 @@ func (b *Bots) newLink(name, app string, dialer *wecom.BotDialer) *link {
 	}
 }
 
-// start runs the link until ctx ends or stop is called. stop waits for it.
-func (l *link) start(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+// start runs the link until term ends or stop is called. stop waits for it.
+func (l *link) start(term context.Context) (stop func()) {
+	term, end := context.WithCancel(term)
+	// The socket outlasts the term, for the presses that were taken before its end.
+	open, hangUp := context.WithCancel(context.WithoutCancel(term))
 	var wg sync.WaitGroup
-	wg.Go(func() { l.run(ctx) })
+	wg.Go(func() { l.run(term, open) })
+	wg.Go(func() {
+		<-term.Done()
+		l.finish(hangUp)
+	})
 	return func() {
-		cancel()
+		end()
 		wg.Wait()
+		l.reset()
 	}
 }
 
-func (l *link) run(ctx context.Context) {
+// finish lets the answers and sends under way end, and then hangs up.
+func (l *link) finish(hangUp func()) {
+	defer hangUp()
+	l.mu.Lock()
+	l.stopping = true
+	if l.socket == nil {
+		hangUp() // or a dial that is under way could evict the next leader
+	}
+	l.mu.Unlock()
+	defer time.AfterFunc(finishWait, hangUp).Stop()
+	l.busy.Wait()
+}
+
+// begin reports whether an answer or a send may start. It must then call busy.Done.
+func (l *link) begin() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.stopping {
+		l.busy.Add(1)
+	}
+	return !l.stopping
+}
+
+// run connects again and again during the term. A socket lasts until open ends.
+func (l *link) run(term, open context.Context) {
 	responder := newResponder(l)
-	defer responder.wait()
-	// An eviction just before the end of a term was the next leader's doing.
-	defer l.forget()
 	var pauses backoff
 	for {
 		began := time.Now()
-		err := l.dialer.Hold(ctx, l.gained, func(s *wecom.Socket, event wecom.BotEvent) { responder.take(ctx, s, event) })
-		if ctx.Err() != nil {
+		err := l.dialer.Hold(open, l.gained, func(s *wecom.Socket, event wecom.BotEvent) { responder.take(open, s, event) })
+		if term.Err() != nil {
 			return
 		}
 		l.lost(err)
 		pause := pauses.after(err, time.Since(began))
 		l.log.Warn("the bot has no socket, and presses are lost until it has", "error", err, "retry_in", pause)
 		select {
-		case <-ctx.Done():
+		case <-term.Done():
 			return
 		case <-time.After(pause):
 		}
@@ -104,11 +140,12 @@ func (l *link) lost(err error) {
 	}
 }
 
-func (l *link) forget() {
+// reset forgets a term. An eviction just before its end was the next leader's doing.
+func (l *link) reset() {
 	l.lost(nil)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.evictedAt = time.Time{}
+	l.evictedAt, l.stopping = time.Time{}, false
 }
 
 func (l *link) status() Status {
@@ -119,6 +156,18 @@ func (l *link) status() Status {
 		s.LastError = l.err.Error()
 	}
 	return s
+}
+
+func (l *link) send(ctx context.Context, chat, taskID string, f face.Face) error {
+	socket, err := l.awaitSocket(ctx)
+	if err != nil {
+		return err
+	}
+	if !l.begin() {
+		return &wecom.Error{Op: string(l.channel), Class: wecom.Unreachable, Message: "the socket is closing"}
+	}
+	defer l.busy.Done()
+	return socket.Send(ctx, chat, taskID, f)
 }
 
 func (l *link) awaitSocket(ctx context.Context) (*wecom.Socket, error) {

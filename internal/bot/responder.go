@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -29,7 +28,6 @@ const (
 type responder struct {
 	*link
 	slots      chan struct{}
-	wg         sync.WaitGroup
 	sequencers sequencers
 	// warnings keeps one outage from logging a line for each of 500 presses.
 	warnings *rate.Limiter
@@ -43,8 +41,6 @@ func newResponder(l *link) *responder {
 		warnings: rate.NewLimiter(rate.Every(10*time.Second), 10), greeted: map[string]time.Time{},
 	}
 }
-
-func (r *responder) wait() { r.wg.Wait() }
 
 // take runs on the socket's reader, so it must not block.
 func (r *responder) take(ctx context.Context, s *wecom.Socket, event wecom.BotEvent) {
@@ -62,7 +58,12 @@ func (r *responder) take(ctx context.Context, s *wecom.Socket, event wecom.BotEv
 		r.dropped.Inc()
 		return
 	}
-	r.wg.Go(func() {
+	if !r.begin() {
+		<-r.slots
+		return
+	}
+	go func() {
+		defer r.busy.Done()
 		defer func() { <-r.slots }()
 		var err error
 		if event.Kind == wecom.BotPressed {
@@ -74,7 +75,7 @@ func (r *responder) take(ctx context.Context, s *wecom.Socket, event wecom.BotEv
 		if err != nil && ctx.Err() == nil && r.warnings.Allow() {
 			r.log.Warn("could not answer in a chat", "chat", event.Chat, "error", err)
 		}
-	})
+	}()
 }
 
 func (r *responder) mayGreet(chat string, now time.Time) bool {

@@ -45,6 +45,8 @@ type Log struct {
 	NoMajority atomic.Bool
 	// LoseResults makes commands take effect and then fail.
 	LoseResults atomic.Bool
+	// Delay is how long a command takes to reach the store, as a time.Duration.
+	Delay atomic.Int64
 
 	mu    sync.Mutex
 	store *store.Store
@@ -55,6 +57,13 @@ func (l *Log) Commit(ctx context.Context, command []byte) (store.Result, error) 
 	if l.NoMajority.Load() {
 		<-ctx.Done()
 		return store.Result{}, ctx.Err()
+	}
+	if delay := time.Duration(l.Delay.Load()); delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return store.Result{}, ctx.Err()
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
