@@ -46,8 +46,11 @@ func (m *Membership) answerRaiseFormat(ctx context.Context, to int) (none, error
 			return err
 		}
 		m.log.Info("raising the format", "to", to)
-		_, err := store.Do(ctx, m.replica, store.RaiseFormat{To: to})
-		return err
+		if _, err := store.Do(ctx, m.replica, store.RaiseFormat{To: to}); err != nil {
+			return err
+		}
+		m.log.Info("raised the format", "to", to)
+		return nil
 	})
 }
 

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -163,33 +162,8 @@ func (s *site) race(ctx context.Context, nodes []*rig.Node) (id, winner string, 
 	return o.id, winner, err
 }
 
-// raceFor has the whole team press, with no repeats from WeCom. Each press must
-// be answered, and one must win.
 func (s *site) raceFor(ctx context.Context, o offer) (winner string, err error) {
-	app, id, users := s.Company.App, o.id, o.users
-	mine, err := rig.Await(ctx, &app.Board, id, users[0])
-	if err != nil {
-		return "", err
-	}
-	presses, err := app.PrepareAll(id, users, mine.Keys()[0])
-	if err != nil {
-		return "", err
-	}
-	for i, press := range presses {
-		presses[i] = press.Once()
-	}
-	var winners []string
-	for _, reply := range wecomsim.Race(ctx, presses) {
-		if strings.Contains(reply.Text(), won) {
-			winners = append(winners, reply.User)
-		} else if !strings.Contains(reply.Text(), "手慢了") {
-			return "", fmt.Errorf("%s pressed %s and got %d %q from %s: %v", reply.User, id, reply.Status, reply.Text(), reply.URL, reply.Err) //nolint:errorlint // may be nil
-		}
-	}
-	if len(winners) != 1 {
-		return "", fmt.Errorf("%s was won by %v", id, winners)
-	}
-	return winners[0], nil
+	return s.Company.RaceFor(ctx, o.id, o.users)
 }
 
 // winners maps a card's id to the person who was told that they won it.
@@ -217,14 +191,7 @@ func (s *site) openCard() offer {
 // cards lists every card as one node has it.
 func (s *site) cards(n *rig.Node) map[string]view.Card {
 	s.t.Helper()
-	all := map[string]view.Card{}
-	for page := (view.Page[view.Card]{More: true}); page.More; {
-		page = rig.Must(rig.Get[view.Page[view.Card]](s.t.Context(), n.Client, "/v1/cards?limit=1000&cursor="+url.QueryEscape(page.NextCursor)))(s.t)
-		for _, c := range page.Items {
-			all[c.ID] = c
-		}
-	}
-	return all
+	return rig.Must(n.CardsByID(s.t.Context()))(s.t)
 }
 
 // holds wants every member to hold the same contents, these winners among them.
@@ -236,17 +203,7 @@ func (s *site) holds(told winners) {
 			s.t.Errorf("%s was told that they won %s, whose winners are %v", winner, id, got)
 		}
 	}
-	rig.Eventually(s.t, func() error {
-		hashes, err := rig.Get[view.Hashes](s.t.Context(), s.API(), "/v1/hash")
-		for _, m := range hashes.Members {
-			if first := hashes.Members[0]; m.Error != "" || m.Index != first.Index {
-				return fmt.Errorf("the members are not level: %+v", hashes)
-			} else if m.Hash != first.Hash {
-				s.t.Fatalf("the members differ: %+v", hashes)
-			}
-		}
-		return err
-	})
+	rig.Check(s.t, s.SameContents(s.t.Context()))
 }
 
 // load races for new cards in the background. Any failed press fails the test.

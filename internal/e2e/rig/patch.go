@@ -1,0 +1,57 @@
+package rig
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Patch is a fault that a test plants in the source. It runs only in a node whose
+// environment has Env, so that one binary serves for several.
+type Patch struct {
+	Name   string
+	File   string // from the module's root
+	Before string // the text in the file that Code goes in front of
+	Code   string
+}
+
+// Env is the entry of the environment that turns the patch on.
+func (p Patch) Env() string { return "PLANT=" + p.Name }
+
+// BuildPatched builds dibs with patched files laid over the source, which stays as it is.
+func BuildPatched(t testing.TB, patches ...Patch) Binary {
+	t.Helper()
+	root := filepath.Dir(string(Must(exec.Command("go", "env", "GOMOD").Output())(t)))
+	texts := map[string]string{}
+	for _, p := range patches {
+		path := filepath.Join(root, p.File)
+		if texts[path] == "" {
+			texts[path] = strings.Replace(string(Must(os.ReadFile(path))(t)), "\nimport (", "\nimport (\n\tplanted \"os\"", 1)
+		}
+		if strings.Count(texts[path], p.Before) != 1 {
+			t.Fatalf("%s has changed: find the new place for %q", p.File, p.Name)
+		}
+		code := fmt.Sprintf("if planted.Getenv(\"PLANT\") == %q {\n%s\n}\n", p.Name, p.Code)
+		texts[path] = strings.Replace(texts[path], p.Before, code+p.Before, 1)
+	}
+	dir, overlay := t.TempDir(), struct{ Replace map[string]string }{map[string]string{}}
+	for path, text := range texts {
+		overlay.Replace[path] = filepath.Join(dir, fmt.Sprint(len(overlay.Replace), ".go"))
+		Check(t, os.WriteFile(overlay.Replace[path], []byte(text), 0o600))
+	}
+	list := filepath.Join(dir, "overlay.json")
+	Check(t, os.WriteFile(list, Must(json.Marshal(overlay))(t), 0o600))
+	return Must(Build(t.Context(), dir, "-overlay", list))(t)
+}
+
+// PanicOn makes Apply panic on any command that holds a text.
+func PanicOn(text string) Patch {
+	return Patch{
+		Name: "a command panics", File: "store/apply.go", Before: "\t\t\tresult.value = running.apply(",
+		Code: fmt.Sprintf(`for i := range command { if string(command[i:min(i+%d, len(command))]) == %q { panic("a planted bug") } }`, len(text), text),
+	}
+}
