@@ -5,7 +5,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
-// logStore is raft's log and votes, with every write watched.
+// logStore is raft's log and votes. Every write goes through disk, which times it.
 type logStore struct {
 	*raftboltdb.BoltStore
 	disk     *disk

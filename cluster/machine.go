@@ -143,8 +143,8 @@ type alreadyOnDisk struct{}
 func (alreadyOnDisk) Persist(raft.SnapshotSink) error { return nil }
 func (alreadyOnDisk) Release()                        {}
 
-// Restore puts a store received from the leader in the place of this node's. It
-// counts only once renamed, so no crash can leave an old store under a new snapshot.
+// Restore puts a store received from the leader in the place of this node's. That is one
+// rename, so no crash can leave raft's snapshot ahead of the store.
 func (m *machine) Restore(source io.ReadCloser) error {
 	received := source.(raft.ReadCloserWrapper).WrappedReadCloser().(*incoming)
 	if m.broken != nil || received.meta.Index == m.applied() {

@@ -21,10 +21,10 @@ const (
 )
 
 // The accepting node speaks first, with one byte. In TLS 1.3 a client's handshake
-// ends before the server has judged it, so nothing else says that a dial succeeded.
+// ends before the server has checked its certificate, so nothing else says that a dial succeeded.
 const (
-	verdictWelcome byte = iota + 1
-	verdictOtherNode
+	handshakeOK byte = iota + 1
+	handshakeOtherID
 )
 
 const (
@@ -86,7 +86,7 @@ func (n *network) serve() {
 		select {
 		case slots <- struct{}{}:
 			handshakes.Go(func() {
-				n.admit(n.own(conn))
+				n.admit(n.closeOnCut(conn))
 				<-slots
 			})
 		default:
@@ -116,13 +116,13 @@ func (n *network) admit(raw net.Conn) {
 	}
 	state := conn.ConnectionState()
 	box, known := n.inboxes[state.NegotiatedProtocol]
-	verdict := verdictWelcome
+	answer := handshakeOK
 	forAnyone := state.ServerName == anyNode+peerDomain && state.NegotiatedProtocol == protoCall
 	if state.ServerName != n.id+peerDomain && !forAnyone {
 		n.askedForOtherID.Store(true)
-		verdict = verdictOtherNode
+		answer = handshakeOtherID
 	}
-	if _, err := conn.Write([]byte{verdict}); err != nil || verdict != verdictWelcome || !known || !box.deliver(securedConn{conn, raw}) {
+	if _, err := conn.Write([]byte{answer}); err != nil || answer != handshakeOK || !known || !box.deliver(securedConn{conn, raw}) {
 		raw.Close()
 	}
 }
@@ -148,7 +148,7 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 	if err != nil {
 		return nil, err
 	}
-	raw = n.own(raw)
+	raw = n.closeOnCut(raw)
 	creds := n.credentials.Load()
 	conn := tls.Client(raw, &tls.Config{
 		MinVersion:   tls.VersionTLS13,
@@ -158,8 +158,8 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 		NextProtos:   []string{proto},
 	})
 	inTime := context.AfterFunc(ctx, func() { raw.Close() })
-	var verdict [1]byte
-	_, err = io.ReadFull(conn, verdict[:])
+	var answer [1]byte
+	_, err = io.ReadFull(conn, answer[:])
 	switch {
 	case !inTime():
 		err = fmt.Errorf("%s accepts connections but does not answer: %w", address, ctx.Err())
@@ -167,7 +167,7 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 		err = fmt.Errorf("%s does not hold a valid certificate of this cluster: %w", address, err)
 	case err != nil:
 		err = fmt.Errorf("greet %s: %w", address, err)
-	case verdict[0] != verdictWelcome:
+	case answer[0] != handshakeOK:
 		err = fmt.Errorf("another node is at %s now, or this one has lost its data", address)
 	default:
 		return securedConn{conn, raw}, nil
@@ -176,12 +176,12 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 	return nil, err
 }
 
-// own ties a connection's life to the network's.
-func (n *network) own(conn net.Conn) net.Conn {
-	return &ownedConn{Conn: conn, network: n.ctx, release: context.AfterFunc(n.ctx, func() { conn.Close() })}
+// closeOnCut has a connection closed when the network is cut.
+func (n *network) closeOnCut(conn net.Conn) net.Conn {
+	return &cuttableConn{Conn: conn, network: n.ctx, release: context.AfterFunc(n.ctx, func() { conn.Close() })}
 }
 
-type ownedConn struct {
+type cuttableConn struct {
 	net.Conn
 	network context.Context
 	release func() bool
@@ -189,7 +189,7 @@ type ownedConn struct {
 
 // Write sends nothing once the network is cut, not even before the close lands:
 // a node that could not record a vote relies on that.
-func (c *ownedConn) Write(p []byte) (int, error) {
+func (c *cuttableConn) Write(p []byte) (int, error) {
 	if c.network.Err() != nil {
 		return 0, net.ErrClosed
 	}
@@ -199,12 +199,12 @@ func (c *ownedConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-func (c *ownedConn) Close() error {
+func (c *cuttableConn) Close() error {
 	c.release()
 	return c.Conn.Close()
 }
 
-// securedConn closes without TLS's farewell, which would wait on a frozen peer.
+// securedConn closes without TLS's closing alert, which would wait on a frozen peer.
 // Every protocol here frames its own messages, so a cut one is noticed.
 type securedConn struct {
 	net.Conn

@@ -125,7 +125,7 @@ func (s *sink) Cancel() error {
 	return nil
 }
 
-// incoming is a store received from the leader. It is renamed, never read.
+// incoming is a store received from the leader. Raft wants a reader, but Restore only renames its file.
 type incoming struct {
 	meta raft.SnapshotMeta
 	file *scratch

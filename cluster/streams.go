@@ -44,7 +44,7 @@ func (c *acceptedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// relay passes calls on to raft, with a watch on those that bring a snapshot.
+// relay passes calls on to raft, and bounds the silence in those that bring a snapshot.
 func (s *raftStreams) relay(from <-chan raft.RPC, to chan<- raft.RPC) {
 	for {
 		var call raft.RPC
@@ -74,7 +74,8 @@ func (r watchedReader) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// hangUp closes them all, since a call does not say which it came on. Live peers dial again.
+// hangUp closes every accepted connection, since a call does not say which it came on.
+// Live peers dial again.
 func (s *raftStreams) hangUp() {
 	for conn := range s.accepted.Range {
 		conn.(*acceptedConn).Close()

@@ -15,15 +15,15 @@ import (
 const (
 	// resendInterval is how often entries are offered to a follower that is unreachable.
 	resendInterval = 100 * time.Millisecond
-	// pooled is how many idle connections are kept to each peer.
-	pooled = 3
+	// idleConns is how many idle connections are kept to each peer.
+	idleConns = 3
 	// appendBytes keeps an append within peerTimeout on a slow link.
 	appendBytes = 2 << 20
 
 	// The log is kept from a snapshot's index on while the snapshot is sent and
 	// while the follower catches up, for at most these times.
-	holdWhileSending = 30 * time.Minute
-	holdAfterSending = time.Minute
+	pinWhileSending = 30 * time.Minute
+	pinAfterSending = time.Minute
 )
 
 var errDiskStalled = errors.New("a write to this node's disk has stalled")
@@ -38,12 +38,12 @@ type transport struct {
 
 	mu          sync.Mutex
 	unreachable map[raft.ServerID]bool // followers whose last heartbeat failed
-	holds       map[raft.ServerID]hold
+	pins        map[raft.ServerID]pin
 }
 
-// hold keeps the log for one follower. Without it, a busy leader with a large
+// pin keeps the log for one follower. Without it, a busy leader with a large
 // store would have cut the entries after a snapshot by the time that it arrived.
-type hold struct {
+type pin struct {
 	index uint64
 	until time.Time
 }
@@ -54,11 +54,11 @@ func newTransport(r *replica, log hclog.Logger) *transport {
 		replica:     r,
 		calls:       make(chan raft.RPC),
 		unreachable: map[raft.ServerID]bool{},
-		holds:       map[raft.ServerID]hold{},
+		pins:        map[raft.ServerID]pin{},
 		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 			Stream:  streams,
 			Logger:  log,
-			MaxPool: pooled,
+			MaxPool: idleConns,
 			Timeout: peerTimeout,
 			// Pipelined replication can deadlock after a rejected append, leaving a
 			// follower that answers heartbeats and gets nothing (hashicorp/raft#612).
@@ -83,7 +83,7 @@ func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, req 
 // retryPastDeadConns repeats a call that failed at once. Each idle connection to a
 // peer that has since restarted would otherwise cost an election.
 func retryPastDeadConns(call func() error) (err error) {
-	for range pooled + 1 {
+	for range idleConns + 1 {
 		began := time.Now()
 		if err = call(); err == nil || time.Since(began) > resendInterval {
 			break
@@ -153,9 +153,9 @@ func (t *transport) stillReplicating(to raft.ServerAddress, term uint64) bool {
 func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
 	r := t.replica
 	r.log.Info("sending the store to a follower that the log cannot bring up to date", "peer", serverAt(to).Name, "bytes", req.Size)
-	t.hold(id, req.LastLogIndex, holdWhileSending)
+	t.pin(id, req.LastLogIndex, pinWhileSending)
 	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
-	t.hold(id, req.LastLogIndex, holdAfterSending)
+	t.pin(id, req.LastLogIndex, pinAfterSending)
 	if err == nil {
 		<-r.started
 		r.raft.Apply(store.EncodeEntry(time.Now(), nil), peerTimeout)
@@ -163,10 +163,10 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 	return err
 }
 
-func (t *transport) hold(id raft.ServerID, index uint64, d time.Duration) {
+func (t *transport) pin(id raft.ServerID, index uint64, d time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.holds[id] = hold{index: index, until: time.Now().Add(d)}
+	t.pins[id] = pin{index: index, until: time.Now().Add(d)}
 }
 
 // cutLimit is the last entry that may be cut from the log: neither the store nor a follower needs it.
@@ -174,9 +174,9 @@ func (t *transport) cutLimit() uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	index := t.replica.machine.applied()
-	for _, h := range t.holds {
-		if time.Now().Before(h.until) {
-			index = min(index, h.index-1) // The next append names the snapshot's own entry.
+	for _, p := range t.pins {
+		if time.Now().Before(p.until) {
+			index = min(index, p.index-1) // The next append names the snapshot's own entry.
 		}
 	}
 	return index
