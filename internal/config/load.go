@@ -91,7 +91,7 @@ func CheckName(name string) error {
 }
 
 func nameShape() shape {
-	return pattern(`[A-Za-z0-9][A-Za-z0-9_-]{0,62}`, "a name of up to 63 letters, digits, '-' and '_'")
+	return pattern(`[A-Za-z0-9][A-Za-z0-9_-]*`, "a name of up to 63 letters, digits, '-' and '_'").sized(1, 63)
 }
 
 func (c *Config) readAddresses(top *table) {
@@ -167,7 +167,7 @@ func (c *Config) readAccess(top *table) {
 }
 
 func bearerShape() shape {
-	return pattern(`[!-~]{8,512}`, "a token of 8 to 512 ASCII characters, without spaces")
+	return pattern(`[!-~]+`, "a token of 8 to 512 ASCII characters, without spaces").sized(8, 512)
 }
 
 func (c *Config) readNode(top *table) {

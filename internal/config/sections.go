@@ -45,7 +45,7 @@ func reference[T any](kind string, defined map[string]T) shape {
 	}
 }
 
-func word(expected string) shape { return pattern(`[!-~]{1,256}`, expected+", without spaces") }
+func word(expected string) shape { return pattern(`[!-~]+`, expected+", without spaces").sized(1, 256) }
 
 func readRetry(t *table) Retry {
 	return Retry{

@@ -23,6 +23,14 @@ func pattern(expr, expected string) shape {
 	return shape{expected: expected, matches: regexp.MustCompile(`^(?:` + expr + `)$`).MatchString}
 }
 
+// sized bounds the length in bytes. A pattern that counts to hundreds takes
+// milliseconds to compile.
+func (want shape) sized(least, most int) shape {
+	matches := want.matches
+	want.matches = func(s string) bool { return len(s) >= least && len(s) <= most && matches(s) }
+	return want
+}
+
 // invisibleIn describes the first character of s that cannot be seen, if any.
 // Such come along with values that are copied from a web page or a chat.
 func invisibleIn(s string) string {
