@@ -1,21 +1,17 @@
 package api_test
 
 import (
-	"flag"
 	"net/http"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"dibs/internal/api/apitest"
+	"dibs/internal/e2e/rig"
 )
 
-// TestMain runs more tests at once than there are processors, since they spend
-// their time waiting for a node to start.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		panic(err)
-	}
+	rig.Parallel(6)
 	m.Run()
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -69,7 +70,6 @@ func TestInput_BadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 }
 
 func TestInput_SlowConnectionsAreCutOffAndHoldUpNoPress(t *testing.T) {
-	t.Parallel()
 	o := openOffice(t, staff(t, 3), "")
 	id, node := o.send(view.NewCard{}), o.cluster.Nodes[0]
 	stalled := map[string]net.Conn{}
@@ -85,11 +85,16 @@ func TestInput_SlowConnectionsAreCutOffAndHoldUpNoPress(t *testing.T) {
 	}
 
 	o.expect(o.deliver(o.prepare(id, "u0001", "claim").To(node.CallbackURL())), "抢单成功")
+	var readers sync.WaitGroup
 	for name, conn := range stalled {
-		if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("a request for %s, was never cut off", name)
-		}
+		readers.Go(func() {
+			if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
+				t.Errorf("a request for %s, was never cut off", name)
+			}
+		})
 	}
+	t.Parallel() // only now, so that the half minute passes during the tests that run alone
+	readers.Wait()
 }
 
 func TestInput_BadConfigStopsTheStartAndNamesItsLine(t *testing.T) {

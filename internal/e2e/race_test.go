@@ -116,6 +116,7 @@ func TestRace_IsDecidedInTimeAsTheLeaderGoes(t *testing.T) {
 func TestRace_NobodyWinsWithoutAMajority(t *testing.T) {
 	for _, survivor := range []string{"leader", "follower"} {
 		t.Run(survivor, func(t *testing.T) {
+			t.Parallel() // with each other alone: the crowds are small, and mostly wait
 			o := openOffice(t, staff(t, 50), "")
 			id := o.send(view.NewCard{})
 			presses, alone := o.lineUp(id), o.leader()

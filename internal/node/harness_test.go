@@ -51,8 +51,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func TestMain(m *testing.M) {
+	os.Unsetenv("STATE_DIRECTORY")
+	os.Unsetenv("NOTIFY_SOCKET")
+	rig.Parallel(4)
+	m.Run()
+}
+
 func newNodes(t *testing.T, count int) []*testNode {
-	t.Setenv("STATE_DIRECTORY", "")
+	if os.Getenv("NOTIFY_SOCKET") == "" { // a test that sets it must run alone
+		t.Parallel()
+	}
 	folder := Folder(t.TempDir())
 	var nodes []*testNode
 	var places []Place

@@ -15,7 +15,10 @@ import (
 	"dibs/internal/wecomsim"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	rig.Parallel(3) // each has a browser, which is seldom idle
+	rig.Main(m)
+}
 
 const (
 	readerToken = "token-of-the-auditor"

@@ -31,12 +31,8 @@ const (
 	keepEntries = 64
 )
 
-// TestMain runs more tests at once than there are processors, since they spend
-// their time waiting.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "5"); err != nil {
-		panic(err)
-	}
+	rig.Parallel(5)
 	rig.Main(m)
 }
 

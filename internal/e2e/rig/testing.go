@@ -2,11 +2,13 @@ package rig
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -32,6 +34,14 @@ func Main(m *testing.M) {
 	defer os.RemoveAll(dir)
 	built.dir = dir
 	m.Run()
+}
+
+// Parallel lets n tests run at once, for a TestMain whose tests mostly wait, so
+// that one for each core would be too few. The command line has the last word.
+func Parallel(n int) {
+	if err := flag.Set("test.parallel", strconv.Itoa(n)); err != nil {
+		panic(err)
+	}
 }
 
 // Built returns the binary that $DIBS_TEST_BINARY names, or else builds one,
