@@ -2,7 +2,7 @@ version: "2"
 
 run:
   # Tagged tests are code too.
-  build-tags: [system]
+  build-tags: [system, long]
 
 linters:
   default: standard
@@ -11,6 +11,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - govet # CI has no go vet besides
     - intrange
     - misspell
     - nolintlint
