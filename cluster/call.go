@@ -64,6 +64,12 @@ func AskAll[Response, Request any](ctx context.Context, c *Cluster, name string,
 	return eachAtOnce(c.serversAndSelf(), func(s server) (Response, error) { return ask[Response](ctx, c.calls, s, name, request) })
 }
 
+// AskLeader makes the named call on the node that this one takes for the leader.
+// It waits a few seconds for there to be one.
+func AskLeader[Response, Request any](ctx context.Context, c *Cluster, name string, request Request) (Response, error) {
+	return askLeader[Response](ctx, c.replica, name, request)
+}
+
 func eachAtOnce[T any](list servers, call func(server) (T, error)) []Answer[T] {
 	answers := make([]Answer[T], len(list))
 	var asking sync.WaitGroup

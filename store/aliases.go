@@ -115,9 +115,10 @@ func (c *loadedCard) learnAlias(user, real string) {
 	_, known := c.alias(user)
 	if !known {
 		c.tx.kv.PutRaw(kv.Aliases, aliasKey(c.spec.Channel, user), []byte(real))
+		c.tx.renameHolder(c.spec.Channel, user, real)
 	}
 	real = c.realUser(user)
-	if _, answered := c.person(user); answered {
+	if _, answered := c.person(user); answered || c.tx.kv.Has(kv.ByUser, c.userKey(user)) {
 		c.tx.kv.Move(kv.ByUser, c.userKey(user), c.userKey(real))
 	}
 	// The answer to the deciding press could not name its presser, and there may

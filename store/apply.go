@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -33,9 +32,6 @@ type entryData struct {
 func EncodeEntry(now time.Time, commands [][]byte) []byte {
 	return kv.Encode(entryData{Now: card.At(now), Commands: commands})
 }
-
-// ErrSkipped is the result of a command that an operator had every node pass over.
-var ErrSkipped = errors.New("an operator had the command passed over")
 
 // PanicError is a bug that a command has met. It will meet it on every node.
 type PanicError struct {
@@ -100,8 +96,8 @@ func applyEntry(tx *Tx, entry Entry) (results []Result, err error) {
 	tx.setTime(data.Now)
 	results = make([]Result, 0, len(data.Commands))
 	for position, command := range data.Commands {
-		result := Result{skipped: slices.Contains(entry.Skip, position)}
-		if !result.skipped {
+		var result Result
+		if !slices.Contains(entry.Skip, position) {
 			running, err = typeOf(command)
 			kv.Check(err)
 			result.value = running.apply(tx, command[1:])

@@ -16,6 +16,7 @@ type Attempt struct {
 	At          card.Time        `cbor:"1,keyasint"`
 	Destination card.Destination `cbor:"2,keyasint"`
 	To          card.Audience    `cbor:"3,keyasint"`
+	Roster      Roster           `cbor:"4,keyasint,omitempty" since:"2"`
 }
 
 func (j *SendJob) attemptKey() kv.Key { return timeKey(j.BegunAt).Number(j.ID) }
@@ -36,6 +37,8 @@ func (tx *Tx) Attempts() iter.Seq[Attempt] {
 // result is the card to draw, or nil if the send is no longer wanted.
 type BeginSend struct {
 	Job queue.Ref `cbor:"1,keyasint"`
+	// Attempt is a random number, by which a repeat of the command is known.
+	Attempt uint64 `cbor:"2,keyasint,omitempty" since:"2"`
 }
 
 func (cmd BeginSend) apply(tx *Tx) *card.Card {
@@ -45,14 +48,17 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 	}
 	c := tx.edit(j.Card)
 	s := &c.send(j.Send).Send
-	drawn := c.shown()
+	drawn := s.Shows(c.shown())
 	if s.Note {
-		drawn.Status = c.realStatus(j.Note.Status)
+		drawn = c.then(j.Note)
+		drawn.Status = c.realStatus(drawn.Status)
 	}
 	switch {
 	case s.Delivery == card.Accepted: // a press has shown that an earlier attempt arrived
 		tx.dequeue(j)
 		return nil
+	case cmd.Attempt != 0 && cmd.Attempt == j.Attempt:
+		return &drawn
 	case s.Pointless(drawn):
 		s.Delivery, s.Error = card.NotSent, card.EndedUnsent
 		tx.dequeue(j)
@@ -61,9 +67,10 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 		s.Drawn = drawn.FaceVersion()
 	}
 	s.UnknownAttempts++
-	j.BegunAt = tx.now
+	j.BegunAt, j.Attempt = tx.now, cmd.Attempt
 	tx.Queue.Save(j)
-	tx.kv.Put(kv.Attempts, j.attemptKey(), Attempt{At: tx.now, Destination: j.Destination, To: j.To})
+	tx.kv.Put(kv.Attempts, j.attemptKey(), Attempt{At: tx.now, Destination: j.Destination, To: j.To, Roster: j.Roster})
+	j.countInDay(tx, +1)
 	return &drawn
 }
 
@@ -71,6 +78,44 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 func (j *SendJob) takeBack(c *loadedCard) {
 	s := &c.send(j.Send).Send
 	s.UnknownAttempts = max(s.UnknownAttempts-1, 0)
-	c.tx.kv.Delete(kv.Attempts, j.attemptKey())
+	if c.tx.kv.Has(kv.Attempts, j.attemptKey()) {
+		c.tx.kv.Delete(kv.Attempts, j.attemptKey())
+		j.countInDay(c.tx, -1)
+	}
 	c.planRedraw(j.Send, 0)
+}
+
+// Day counts an app's messages in one of WeCom's days, one for each person.
+type Day struct {
+	Start    card.Time `cbor:"1,keyasint"`
+	Messages int       `cbor:"2,keyasint"`
+}
+
+// DayStart is the midnight, in Beijing, that begins the day of t.
+func DayStart(t card.Time) card.Time {
+	const day, offset = card.Time(24 * time.Hour / time.Millisecond), card.Time(8 * time.Hour / time.Millisecond)
+	return t - (t+offset)%day
+}
+
+func dayKey(app card.Destination) kv.Key { return kv.Key("day of " + app) }
+
+// Day returns the count of the last day on which an app sent anything.
+func (tx *Tx) Day(app card.Destination) (day Day) {
+	tx.kv.Get(kv.Meta, dayKey(app), &day)
+	return day
+}
+
+func (j *SendJob) countInDay(tx *Tx, sign int) {
+	if tx.Format() < 2 || j.Destination.Kind() != card.App {
+		return
+	}
+	day, start := tx.Day(j.Destination), DayStart(j.BegunAt)
+	if day.Start < start {
+		day = Day{Start: start}
+	}
+	if day.Start == start {
+		roster, _ := tx.rosterRecord(j.Roster)
+		day.Messages += sign * max(len(j.To.Users)+roster.Size, 1)
+		tx.kv.Put(kv.Meta, dayKey(j.Destination), day)
+	}
 }

@@ -20,11 +20,10 @@ func (c *loadedCard) freeze(event Event) *Frozen {
 
 // CardThen returns a card as it was when a job froze it, or as it is if then is nil.
 func (tx *Tx) CardThen(id card.ID, then *Frozen) (card.Card, bool) {
-	c, ok := tx.Card(id)
-	if then != nil {
-		c.Status = then.Status
+	if c := tx.load(id); c != nil && then != nil {
+		return c.then(then), true
 	}
-	return c, ok
+	return tx.Card(id)
 }
 
 const (
@@ -50,6 +49,11 @@ type CallJob struct {
 
 func (*CallJob) kind() queue.Kind { return callKind }
 
+// decides reports whether the card waited for this call's answer.
+func (j *CallJob) decides() bool {
+	return j.Then.Status.State == card.Processing && j.Then.Event.Type == card.EventType(j.Then.Status.Outcome)
+}
+
 func (j *CallJob) died(c *loadedCard) {
 	if c.Call == j.ID {
 		c.decide(card.Fail{Reason: j.LastError, Unanswered: true})
@@ -60,11 +64,16 @@ func (j *CallJob) retry(c *loadedCard, cmd Control) {
 	switch deciding := c.Call == j.ID; {
 	case deciding && c.Status.State == card.Failed:
 		c.decide(card.Order{Verb: card.Retry, By: cmd.By})
-	case deciding && c.Status.State == card.Cancelled && cmd.Job == 0:
+	case deciding && c.calledOff() && cmd.Job == 0:
 		c.tx.removeDead(j) // the backend would act on a decision that has been called off
 	default:
 		c.tx.Queue.Requeue(j)
 	}
+}
+
+// calledOff reports whether the decision of the card's latest Call no longer stands.
+func (c *loadedCard) calledOff() bool {
+	return c.Status.State == card.Cancelled || c.Status.Outcome == "" && c.tx.Format() >= 2
 }
 
 // call queues an event for the card's backend. The answer to an awaited call
@@ -76,7 +85,7 @@ func (c *loadedCard) call(event Event, awaited bool) {
 	}
 }
 
-// lane is the lane of a card's sends and backend calls.
+// lane keeps a card's backend calls in order, and those of its order key.
 func (c *loadedCard) lane() string {
 	if c.spec.OrderKey != "" {
 		return "key:" + c.spec.OrderKey
@@ -117,6 +126,9 @@ func (cmd Answered) apply(tx *Tx) Done {
 	tx.succeed(j)
 	switch c := tx.edit(j.Card); {
 	case c.Call != j.ID || c.Status.State != card.Processing:
+		if j.decides() && cmd.Result != nil && cmd.Refusal == "" && tx.Format() >= 2 {
+			c.decide(card.LateResult{Result: cmd.Result, Round: j.Then.Status.Round})
+		}
 	case cmd.Refusal != "":
 		c.decide(card.Fail{Reason: cmd.Refusal})
 	default:

@@ -29,6 +29,7 @@ var commands = []commandType{
 	register[Identify](17, 1),
 	register[CutFeed](18, 1),
 	register[UpdateDirectory](19, 2),
+	register[DivideSend](20, 2),
 }
 
 // commandType is a kind of command with its result type forgotten.
@@ -83,7 +84,11 @@ func Validate(command []byte, format int) error {
 	if err := kv.Decode(command[1:], decoded.Interface()); err != nil || format >= Format {
 		return err
 	}
-	if needs := max(t.format, formatOf(decoded)); needs > format {
+	needs := max(t.format, formatOf(decoded))
+	if special, ok := decoded.Interface().(interface{ format() int }); ok {
+		needs = max(needs, special.format())
+	}
+	if needs > format {
 		return fmt.Errorf("%w (%d, not %d)", ErrFormat, needs, format)
 	}
 	return nil

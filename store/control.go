@@ -34,10 +34,17 @@ func (cmd Control) apply(tx *Tx) Reply {
 	return tx.once(cmd.Once, func() Reply {
 		q := tx.Queue.Edit(cmd.Destination)
 		switch cmd.Action {
-		case Pause, Resume:
-			q.Paused = cmd.Action == Pause
+		case Pause:
+			q.Paused = true
+			return Reply{}
+		case Resume:
+			q.Paused = false
+			tx.Queue.Hasten(cmd.Destination)
 			return Reply{}
 		case RetryDead:
+			if cmd.Job == 0 {
+				tx.Queue.Hasten(cmd.Destination)
+			}
 			return cmd.eachDead(tx, cmd.retry)
 		case DropDead:
 			return cmd.eachDead(tx, drop)
@@ -98,7 +105,7 @@ func (cmd Control) clear(tx *Tx, q *queue.State) Reply {
 	cmd.Job = 0
 	reply := cmd.eachDead(tx, drop)
 	reply.More = reply.More || q.Waiting > 0
-	q.Trouble = queue.Trouble{}
+	q.Trouble, q.Failing = queue.Trouble{}, queue.Failing{}
 	if cmd.Destination.Kind() == card.Feed {
 		q.Cursor = tx.LastEvent()
 	}

@@ -1,6 +1,9 @@
 package store
 
-import "dibs/internal/card"
+import (
+	"dibs/internal/card"
+	"dibs/store/kv"
+)
 
 // Create makes a card and queues its sends. The ID alone makes it safe to
 // repeat, so Once is needed only for a client's own key.
@@ -17,16 +20,32 @@ type Create struct {
 
 func (cmd Create) apply(tx *Tx) Reply {
 	return tx.once(cmd.Once, func() Reply {
-		c := tx.load(cmd.ID)
-		if c == nil {
-			if full := cmd.backlog(tx); full != nil {
-				return tx.refuse(Busy, *full)
-			}
-			c = tx.insert(cmd.ID, &cmd.Spec)
-			c.decide(card.Created{To: cmd.To})
+		if c := tx.load(cmd.ID); c != nil {
+			return Reply{Card: c.detail(), Created: true}
 		}
+		if full := cmd.backlog(tx); full != nil {
+			return tx.refuse(Busy, *full)
+		}
+		c := tx.draft(cmd.ID, &cmd.Spec)
+		next, effects := card.Decide(c.card(), card.Created{To: cmd.To}, world{c})
+		if effects.Refusal != nil {
+			return tx.refuse(Unfit, *effects.Refusal)
+		}
+		c.insert()
+		if tx.Format() >= 2 && !cmd.To.Empty() {
+			tx.kv.Put(kv.Audiences, c.id[:], cmd.To)
+		}
+		c.store(next, effects)
 		return Reply{Card: c.detail(), Created: true}
 	})
+}
+
+// format covers what an earlier release would read well, and apply otherwise.
+func (cmd Create) format() int {
+	if cmd.Spec.NeedsMembers(cmd.To) {
+		return 2
+	}
+	return 1
 }
 
 func (cmd Create) backlog(tx *Tx) *card.Refusal {

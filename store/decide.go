@@ -2,74 +2,99 @@ package store
 
 import (
 	"dibs/internal/card"
-	"iter"
+	"dibs/store/kv"
 )
-
-// world shows the rules what the store holds about one card.
-type world struct{ *loadedCard }
-
-func (w world) Now() card.Time { return w.tx.now }
-
-func (w world) Format() int { return w.tx.Format() }
-
-func (w world) Sends() int { return w.cardRecord.Sends }
-
-func (w world) Person(user string) card.Person {
-	p, _ := w.person(user)
-	return p
-}
-
-func (w world) People() iter.Seq[card.Person] {
-	return func(yield func(card.Person) bool) {
-		for _, p := range w.people("") {
-			if !yield(p) {
-				return
-			}
-		}
-	}
-}
 
 // decide has the rules judge an input that is not a press, and stores what they say.
 func (c *loadedCard) decide(in card.Input) card.Effects {
-	version := c.Status.Version
+	before := c.Status
 	next, effects := card.Decide(c.card(), in, world{c})
 	c.store(next, effects)
-	if c.Status.Version != version {
-		c.planRedraws()
-		// Nothing but a press can redraw a bot's card.
-		if c.spec.InChat() && c.Status.State != card.Processing {
-			c.tellChats()
-		}
+	if c.Status.Version == before.Version {
+		return effects
+	}
+	c.planRedraws()
+	// Nothing but a press can redraw a bot's card.
+	news := c.Status.State != before.State || c.Status.Result != before.Result
+	if c.spec.InChat() && news && c.Status.State != card.Processing {
+		c.tellChats(effects.Messages...)
 	}
 	return effects
 }
 
 // store keeps a decision and queues the work that it causes, all but the redraws.
 func (c *loadedCard) store(next card.Card, effects card.Effects) {
-	if next.Version != c.Status.Version {
+	before := c.card()
+	if next.Version != before.Version {
 		for n := range c.Sends {
 			c.send(n).Send.Outdate()
 		}
 	}
+	if next.Spec != before.Spec {
+		c.replaceSpec(next.Spec)
+	}
 	c.Status = next.Status
+	c.moveHolding(before)
 	for _, event := range effects.Events {
-		stored := c.record(event)
-		switch {
-		case event.Type == card.EventRetried:
-			c.callAgain(stored)
-		case event.Type == card.EventActed:
-			c.enqueue(c.spec.Action.Destination, &ActJob{Then: c.freeze(stored)})
-		case c.spec.BackendHears(event.Type):
-			c.call(stored, event.Type == effects.Await)
-		}
+		c.act(c.record(event), event.Type == effects.Await)
 	}
 	for _, p := range effects.People {
 		c.savePerson(p)
 	}
+	if c.tx.Format() >= 2 && (next.Version != before.Version || next.Urgency() != before.Urgency()) {
+		c.reviseWaitingJobs()
+	}
 	for _, message := range effects.Messages {
 		c.queueMessage(message)
 	}
+	if next.Round != before.Round || len(effects.Messages) > 0 || next.Stuck && len(effects.People) > 0 {
+		c.review()
+	}
 }
 
-// review has the rules judge whether the card can still be decided.
-func (c *loadedCard) review() {}
+// act queues the job that an event calls for, if any.
+func (c *loadedCard) act(event Event, awaited bool) {
+	switch {
+	case event.Type == card.EventRetried:
+		c.callAgain(event)
+	case event.Type == card.EventActed:
+		c.enqueue(c.spec.Action.Destination, &ActJob{Then: c.freeze(event)})
+	case c.spec.BackendHears(event.Type):
+		c.call(event, awaited)
+	}
+}
+
+// review has the rules judge whether an open card can still be decided.
+func (c *loadedCard) review() {
+	if c.tx.Format() < 2 || c.Status.State != card.Open {
+		return
+	}
+	next, effects := card.Decide(c.card(), card.Review{}, world{c})
+	if len(effects.Events) > 0 || next.Stuck != c.Status.Stuck {
+		version := c.Status.Version
+		if c.tx.edit(c.id).store(next, effects); next.Version != version {
+			c.planRedraws()
+		}
+	}
+}
+
+// replaceSpec keeps the old spec if a queued job may have to show it.
+func (c *loadedCard) replaceSpec(next *card.Spec) {
+	if c.Jobs > 0 {
+		c.tx.kv.Put(kv.Revisions, cardKey(c.id).Number(uint64(c.Status.Revision)), c.spec)
+	} else {
+		c.tx.kv.DeleteAll(kv.Revisions, c.id[:])
+	}
+	c.spec = next
+	c.tx.kv.Put(kv.Specs, c.id[:], next)
+}
+
+// then returns the card as it was when a job froze it.
+func (c *loadedCard) then(frozen *Frozen) card.Card {
+	then := card.Card{ID: c.id, Spec: c.spec, Status: frozen.Status}
+	if then.Revision != c.Status.Revision {
+		then.Spec = &card.Spec{}
+		c.tx.kv.Get(kv.Revisions, cardKey(c.id).Number(uint64(then.Revision)), then.Spec)
+	}
+	return then
+}

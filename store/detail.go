@@ -26,6 +26,8 @@ type Delivery struct {
 	// Redrawing means that some copy may be outdated, and a redraw is queued.
 	Redrawing  bool    `cbor:"6,keyasint,omitempty"`
 	MergedInto card.ID `cbor:"7,keyasint,omitzero"`
+	// Job is the first send that waits. It is for a reader, and no part of a reply.
+	Job uint64 `cbor:"-"`
 }
 
 const maxUnreachable = 1000
@@ -57,7 +59,10 @@ func (c *loadedCard) detail() *Detail {
 			continue
 		}
 		d.Sends++
-		d.Redrawing = d.Redrawing || s.Redraw != 0 && s.Send.Behind(c.card())
+		if s.Job != 0 && d.Job == 0 {
+			d.Job = s.Job
+		}
+		d.Redrawing = d.Redrawing || s.Redraw != 0 && s.Send.Behind(s.Send.Shows(c.card()))
 		if slices.Index(precedence, s.Send.Delivery) > slices.Index(precedence, d.State) {
 			d.State = s.Send.Delivery
 		}

@@ -139,21 +139,23 @@ func (d Directory) Inactive(user string) bool { return !d.Active(user) && d.has(
 
 func (d Directory) has(user string) bool { return d.tx.kv.Has(kv.Directory, d.memberKey(user)) }
 
+// lists reports whether the directory has all of an audience's groups.
+func (d Directory) lists(to card.Audience) bool {
+	lacks := func(letter byte) func(int64) bool {
+		return func(id int64) bool { return !d.tx.kv.Has(kv.Directory, d.numbered(letter, id)) }
+	}
+	return d.Read() && !slices.ContainsFunc(to.Departments, lacks(departmentLetter)) && !slices.ContainsFunc(to.Tags, lacks(tagLetter))
+}
+
 // expand returns the card.UserKey of each active member of an audience's groups,
 // in order. It fails if the directory lacks any of the groups.
 func (d Directory) expand(to card.Audience) (keys []string, known bool) {
-	if !d.Read() {
+	if !d.lists(to) {
 		return nil, false
 	}
 	departments := slices.Clone(to.Departments)
-	if slices.ContainsFunc(departments, func(id int64) bool { return !d.tx.kv.Has(kv.Directory, d.numbered(departmentLetter, id)) }) {
-		return nil, false
-	}
 	for _, id := range to.Tags {
-		tag, ok := d.Tag(id)
-		if !ok {
-			return nil, false
-		}
+		tag, _ := d.Tag(id)
 		departments = append(departments, tag.Departments...)
 		for _, user := range tag.Users {
 			if d.Active(user) {

@@ -45,21 +45,22 @@ func (tx *Tx) LastEvent() uint64 { return tx.total().LastEvent }
 
 // Events yields the events of all cards after a sequence number, in order.
 // Purged cards leave gaps.
-func (tx *Tx) Events(after uint64) iter.Seq[Event] {
-	return func(yield func(Event) bool) {
-		for _, data := range tx.kv.Scan(kv.Events, nil, kv.NewKey().Number(after+1)) {
-			if !yield(tx.readEvent(data)) {
-				return
-			}
-		}
-	}
-}
+func (tx *Tx) Events(after uint64) iter.Seq[Event] { return tx.withRealActors(tx.storedEvents(after)) }
 
 // Timeline yields one card's events after a sequence number, in order.
 func (tx *Tx) Timeline(id card.ID, after uint64) iter.Seq[Event] {
+	return tx.withRealActors(tx.storedTimeline(id, after))
+}
+
+func (tx *Tx) storedEvents(after uint64) iter.Seq[Event] {
+	return values(kv.Records[Event](tx.kv, kv.Events, nil, kv.NewKey().Number(after+1)))
+}
+
+// storedTimeline goes from one unbroken run of the card's events to the next.
+func (tx *Tx) storedTimeline(id card.ID, after uint64) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for after := after; ; {
-			for event := range tx.Events(after) {
+			for event := range tx.storedEvents(after) {
 				if event.Card != id {
 					break
 				}
@@ -76,10 +77,15 @@ func (tx *Tx) Timeline(id card.ID, after uint64) iter.Seq[Event] {
 	}
 }
 
-func (tx *Tx) readEvent(data []byte) (event Event) {
-	kv.Check(kv.Decode(data, &event))
-	if c := tx.load(event.Card); c != nil {
-		event.Actor = c.realUser(event.Actor)
+func (tx *Tx) withRealActors(events iter.Seq[Event]) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		for event := range events {
+			if c := tx.load(event.Card); c != nil {
+				event.Actor = c.realUser(event.Actor)
+			}
+			if !yield(event) {
+				return
+			}
+		}
 	}
-	return event
 }

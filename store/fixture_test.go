@@ -95,6 +95,8 @@ func (f *fixture) request(spec card.Spec, to ...string) store.Create {
 	switch {
 	case spec.InChat():
 		create.To.Chat = "wr1"
+	case spec.Steps != nil:
+		create.Spec.Channel = ops
 	case to == nil:
 		create.To.Users = []string{"a", "b", "c"}
 		fallthrough

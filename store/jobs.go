@@ -34,6 +34,8 @@ func (o queueOwner) NextID() uint64 {
 	return t.LastJob
 }
 
+func (o queueOwner) Format() int { return o.tx.Format() }
+
 // Blank lists the kinds of job.
 func (queueOwner) Blank(kind queue.Kind) queue.Job {
 	switch kind {
@@ -65,6 +67,9 @@ func (tx *Tx) enqueue(to card.Destination, j job) uint64 {
 // enqueue adds a job that keeps the card from being purged.
 func (c *loadedCard) enqueue(to card.Destination, j job) uint64 {
 	j.Head().Card = c.id
+	if c.tx.Format() >= 2 {
+		j.Head().Priority = c.card().Urgency()
+	}
 	c.Jobs++
 	return c.tx.enqueue(to, j)
 }
@@ -73,6 +78,9 @@ func (c *loadedCard) enqueue(to card.Destination, j job) uint64 {
 func (tx *Tx) dequeue(j queue.Job) {
 	if c := tx.edit(j.Head().Card); c != nil {
 		c.Jobs--
+		if send, ok := j.(*SendJob); ok {
+			c.send(send.Send).Job = 0
+		}
 	}
 	tx.Queue.Remove(j)
 }

@@ -2,22 +2,33 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
+	"slices"
 
 	"dibs/internal/card"
 	"dibs/store/kv"
 )
 
 // maxScan bounds the work of one page whose filters have little in common.
-const maxScan = 20_000
+const maxScan = 10_000
 
 // Filter selects cards. Its empty fields select all.
 type Filter struct {
 	Ref string
-	// User selects the cards that name a person, or that they answered.
-	User   string
-	Client string
-	State  card.State
+	// User selects the cards that asked a person, or that they pressed.
+	User string
+	// Pending selects the open cards that wait for a person.
+	Pending   string
+	Winner    string
+	Requester string
+	Client    string
+	Channel   card.Destination
+	Rule      card.Rule
+	State     card.State
+	Outcome   card.Outcome
+	Pool      string
+	Stuck     bool
 	// Since and Until bound the time of creation: Since <= t < Until.
 	Since, Until card.Time
 }
@@ -33,15 +44,15 @@ func (tx *Tx) Cards(f Filter, before card.ID, limit int) (ids []card.ID, next ca
 	if !before.IsZero() && bytes.Compare(before[:], end[:]) < 0 {
 		end = before
 	}
-	scanned := 0
-	for id := range tx.candidates(f, end) {
+	scanned, s := 0, tx.search(f)
+	for id := range s.candidates(end) {
 		if id.CreatedAt() < f.Since {
 			break
 		}
 		if len(ids) == limit || scanned == maxScan {
 			return ids, next
 		}
-		if next = id; tx.selects(f, id) {
+		if next = id; s.selects(id) {
 			ids = append(ids, id)
 		}
 		scanned++
@@ -49,27 +60,72 @@ func (tx *Tx) Cards(f Filter, before card.ID, limit int) (ids []card.ID, next ca
 	return ids, card.ID{}
 }
 
-// candidates walks the most selective index that a filter can use.
-func (tx *Tx) candidates(f Filter, end card.ID) iter.Seq[card.ID] {
-	switch {
-	case f.Ref != "":
-		return tx.newestFirst(kv.ByRef, kv.NewKey().Text(f.Ref), end)
-	case f.User != "":
-		return tx.cardsOf(f.User, end)
-	case f.State != "":
-		return tx.newestFirst(kv.ByState, kv.NewKey().Text(string(f.State)), end)
-	case f.Client != "":
-		return tx.newestFirst(kv.ByClient, kv.NewKey().Text(f.Client), end)
-	}
-	return tx.newestFirst(kv.Cards, nil, end)
+// search is a filter being applied.
+type search struct {
+	tx *Tx
+	Filter
+	// people holds an index for each person whom the filter names.
+	people []userIndex
 }
 
-// selects checks what the index that gave a candidate may not have.
-func (tx *Tx) selects(f Filter, id card.ID) bool {
-	return (f.State == "" || tx.kv.Has(kv.ByState, byValue(string(f.State), id))) &&
-		(f.Client == "" || tx.kv.Has(kv.ByClient, byValue(f.Client, id))) &&
-		(f.User == "" || f.Ref == "" || tx.kv.Has(kv.ByUser, tx.load(id).userKey(f.User)))
+func (tx *Tx) search(f Filter) search {
+	s := search{tx: tx, Filter: f}
+	if f.Requester != "" {
+		s.people = append(s.people, userIndex{tx: tx, user: asRequester(f.Requester)})
+	}
+	if f.Winner != "" {
+		s.people = append(s.people, userIndex{tx: tx, user: f.Winner})
+	}
+	for _, user := range []string{f.Pending, f.User} {
+		if user != "" {
+			s.people = append(s.people, userIndex{tx, user, map[Roster]bool{}})
+		}
+	}
+	if f.Pending != "" {
+		s.State = cmp.Or(f.State, card.Open)
+	}
+	return s
 }
+
+// candidates walks the most selective index that the filter can use.
+func (s search) candidates(end card.ID) iter.Seq[card.ID] {
+	under := func(b kv.Bucket, value string) iter.Seq[card.ID] {
+		return s.tx.newestFirst(b, kv.NewKey().Text(value), end)
+	}
+	switch {
+	case s.Ref != "":
+		return under(kv.ByRef, s.Ref)
+	case s.Stuck:
+		return under(kv.ByState, stuckState)
+	case len(s.people) > 0:
+		return s.people[0].before(end, s.State)
+	case s.State != "":
+		return under(kv.ByState, string(s.State))
+	case s.Client != "":
+		return under(kv.ByClient, s.Client)
+	}
+	return s.tx.newestFirst(kv.Cards, nil, end)
+}
+
+// selects asks the indexes first, since they cost less than the card.
+func (s search) selects(id card.ID) bool {
+	indexed := func(b kv.Bucket, value string) bool { return value == "" || s.tx.kv.Has(b, byValue(value, id)) }
+	if !indexed(kv.ByState, string(s.State)) || !indexed(kv.ByClient, s.Client) {
+		return false
+	}
+	c := s.tx.load(id).shown()
+	if s.Pending != "" {
+		if p, _ := s.tx.Person(id, s.Pending); c.State != card.Open || !c.Awaits(p) {
+			return false
+		}
+	}
+	return matches(s.Channel, c.Spec.Channel) && matches(s.Rule, c.Spec.Rule) && matches(s.Outcome, c.Outcome) &&
+		matches(s.Pool, c.Spec.Pool) && matches(s.Stuck, c.Stuck) && (s.Winner == "" || c.HasWinner(s.Winner)) &&
+		!slices.ContainsFunc(s.people, func(u userIndex) bool { return !u.has(id) })
+}
+
+// matches takes the zero value for "any".
+func matches[T comparable](wanted, value T) bool { return wanted == *new(T) || wanted == value }
 
 // newestFirst yields the cards under a prefix that come before end.
 func (tx *Tx) newestFirst(b kv.Bucket, prefix kv.Key, end card.ID) iter.Seq[card.ID] {

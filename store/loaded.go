@@ -20,6 +20,13 @@ type cardRecord struct {
 	Series    string           `cbor:"7,keyasint,omitempty"`
 	Segment   segment          `cbor:"8,keyasint,omitempty"`
 	LastEvent uint64           `cbor:"9,keyasint,omitempty"`
+
+	// Rosters hold the members of the groups that the card went to. Unlisted is
+	// set if it also went to one whose members are not known.
+	Rosters  []Roster `cbor:"10,keyasint,omitempty" since:"2"`
+	Unlisted bool     `cbor:"11,keyasint,omitempty" since:"2"`
+	// Divided counts the sends that DivideSend made.
+	Divided int `cbor:"12,keyasint,omitempty" since:"2"`
 }
 
 // sendRecord is a send with the store's own bookkeeping.
@@ -28,6 +35,8 @@ type sendRecord struct {
 	// Redraw is the waiting job that brings the send up to date.
 	Redraw uint64 `cbor:"2,keyasint,omitempty"`
 	Stale  bool   `cbor:"3,keyasint,omitempty"`
+	// Job is the one that makes the send, while it waits.
+	Job uint64 `cbor:"4,keyasint,omitempty" since:"2"`
 }
 
 // loadedCard is a card that a transaction has loaded.
@@ -36,11 +45,12 @@ type loadedCard struct {
 	id   card.ID
 	spec *card.Spec
 	cardRecord
-	// saved is the record that the indexes reflect. Its state is empty if the
+	// saved and savedTick are what the indexes reflect. The state is empty if the
 	// card is new.
-	saved  cardRecord
-	sends  map[int]*sendRecord
-	edited bool
+	saved     cardRecord
+	savedTick card.Time
+	sends     map[int]*sendRecord
+	edited    bool
 }
 
 func (c *loadedCard) card() card.Card { return card.Card{ID: c.id, Spec: c.spec, Status: c.Status} }
@@ -54,7 +64,7 @@ func (tx *Tx) load(id card.ID) *loadedCard {
 	if !tx.kv.Get(kv.Cards, id[:], &c.cardRecord) || !tx.kv.Get(kv.Specs, id[:], c.spec) {
 		return nil
 	}
-	c.saved = c.cardRecord
+	c.saved, c.savedTick = c.cardRecord, c.card().NextTick()
 	tx.loaded[id] = c
 	return c
 }
@@ -69,13 +79,22 @@ func (tx *Tx) edit(id card.ID) *loadedCard {
 	return c
 }
 
-// insert stores a new card, which has been sent to nobody yet.
-func (tx *Tx) insert(id card.ID, spec *card.Spec) *loadedCard {
-	record := cardRecord{Status: card.New(id, spec, tx.now).Status, Segment: tx.segmentFrom(id)}
-	tx.loaded[id] = &loadedCard{tx: tx, id: id, spec: spec, cardRecord: record}
+// draft returns a new card, which is not stored and has been sent to nobody.
+func (tx *Tx) draft(id card.ID, spec *card.Spec) *loadedCard {
+	return &loadedCard{tx: tx, id: id, spec: spec, cardRecord: cardRecord{Status: card.New(id, spec, tx.now).Status}}
+}
+
+// insert stores a draft.
+func (c *loadedCard) insert() *loadedCard {
+	tx, id, spec := c.tx, c.id, c.spec
+	c.Segment = tx.segmentFrom(id)
+	tx.loaded[id] = c
+	tx.edit(id)
 	tx.kv.Put(kv.Specs, id[:], spec)
 	tx.total().Made++
-	c := tx.edit(id)
+	if spec.Requester != "" && tx.Format() >= 2 {
+		tx.kv.Mark(kv.ByUser, c.userKey(asRequester(spec.Requester)))
+	}
 	tx.kv.Move(kv.ByRef, nil, byValue(spec.Ref, id))
 	tx.kv.Move(kv.ByClient, nil, byValue(spec.Client, id))
 	c.record(card.Event{Type: card.EventCreated, Client: spec.Client})
@@ -108,13 +127,24 @@ func (c *loadedCard) save() {
 // reindex brings the indexes and totals from the saved record to the present one.
 func (c *loadedCard) reindex() {
 	file, from, to := c.tx.kv, &c.saved, &c.cardRecord
-	timer := func(r *cardRecord) kv.Key { return byTime(card.Card{Spec: c.spec, Status: r.Status}.NextTick(), c.id) }
+	tick := c.card().NextTick()
 	file.Move(kv.ByState, byValue(string(from.Status.State), c.id), byValue(string(to.Status.State), c.id))
-	file.Move(kv.Timers, timer(from), timer(to))
+	file.Move(kv.ByState, from.stuckKey(c.id), to.stuckKey(c.id))
+	file.Move(kv.Timers, byTime(c.savedTick, c.id), byTime(tick, c.id))
 	file.Move(kv.Purgeable, byTime(from.purgeableSince(), c.id), byTime(to.purgeableSince(), c.id))
 	c.tx.total().count(from, -1)
 	c.tx.total().count(to, +1)
-	c.saved = *to
+	c.saved, c.savedTick = *to, tick
+}
+
+// stuckState is under which kv.ByState lists the stuck cards once more.
+const stuckState = "stuck"
+
+func (r *cardRecord) stuckKey(id card.ID) kv.Key {
+	if !r.Status.Stuck {
+		return nil
+	}
+	return byValue(stuckState, id)
 }
 
 func (r *cardRecord) purgeableSince() card.Time {

@@ -24,11 +24,8 @@ type Command[R any] interface{ apply(*Tx) R }
 func Do[R any](ctx context.Context, log Log, command Command[R]) (R, error) {
 	result, err := log.Commit(ctx, Encode(command))
 	typed, local := result.value.(R)
-	switch {
-	case err != nil || local:
+	if err != nil || local {
 		return typed, err
-	case result.skipped:
-		return typed, ErrSkipped
 	}
 	// A leader of a later release may say more than this one knows.
 	err = kv.DecodePart(result.encoded, &typed)
@@ -40,16 +37,15 @@ func Do[R any](ctx context.Context, log Log, command Command[R]) (R, error) {
 type Result struct {
 	value   any
 	encoded []byte
-	skipped bool
 }
 
-// Bytes encodes the result for another node. A skipped command's is empty.
+// Bytes encodes the result for another node.
 func (r Result) Bytes() []byte {
-	if r.encoded != nil || r.skipped {
+	if r.encoded != nil {
 		return r.encoded
 	}
 	return kv.Encode(r.value)
 }
 
 // ResultOf is the reverse of Bytes.
-func ResultOf(encoded []byte) Result { return Result{encoded: encoded, skipped: len(encoded) == 0} }
+func ResultOf(encoded []byte) Result { return Result{encoded: encoded} }

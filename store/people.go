@@ -4,6 +4,7 @@ import (
 	"dibs/internal/card"
 	"dibs/store/kv"
 	"iter"
+	"slices"
 )
 
 func personKey(id card.ID, user string) kv.Key { return cardKey(id).Tail(card.UserKey(user)) }
@@ -27,7 +28,7 @@ func (c *loadedCard) savePerson(p card.Person) {
 
 func (c *loadedCard) setUnreachable(user string, unreachable bool) {
 	p, known := c.person(user)
-	if !known || p.Unreachable == unreachable {
+	if p.Unreachable == unreachable || !known && !c.inGroup(user) {
 		return
 	}
 	p.Unreachable = unreachable
@@ -39,18 +40,70 @@ func (c *loadedCard) setUnreachable(user string, unreachable bool) {
 	}
 }
 
-// people yields the card's people whose UserKey comes after the given one, each with that key.
+func (c *loadedCard) directory() Directory { return c.tx.Directory(c.spec.Channel) }
+
+func (c *loadedCard) inGroup(user string) bool {
+	return slices.ContainsFunc(c.Rosters, func(r Roster) bool { return c.tx.inRoster(r, user) })
+}
+
+// knowsEverybody reports whether people holds all who may have the card. One
+// that went to a group at format 1 has no roster.
+func (c *loadedCard) knowsEverybody() bool {
+	return !c.Status.Public || len(c.Rosters) > 0 && !c.Unlisted
+}
+
+// members yields, in order, the UserKey of each member of the card's groups from a given one on.
+func (c *loadedCard) members(from string) iter.Seq[string] {
+	if len(c.Rosters) == 1 {
+		return c.tx.rosterFrom(c.Rosters[0], from)
+	}
+	var all []string
+	for _, r := range c.Rosters {
+		all = slices.AppendSeq(all, c.tx.rosterFrom(r, from))
+	}
+	slices.Sort(all)
+	return slices.Values(slices.Compact(all))
+}
+
+// people yields those whom the card knows and the members of its groups, whose
+// UserKey comes after the given one, each with that key. See card.World.People.
 func (c *loadedCard) people(after string) iter.Seq2[string, card.Person] {
 	return func(yield func(string, card.Person) bool) {
-		for k, p := range kv.Records[card.Person](c.tx.kv, kv.People, c.id[:], append(personKey(c.id, after), 0)) {
-			if !yield(string(k[len(c.id):]), p) {
+		directory := c.directory()
+		listed := directory.Read()
+		give := func(key string, p card.Person) bool {
+			p.Unreachable = p.Unreachable || listed && directory.Inactive(key)
+			return yield(key, p)
+		}
+		// Records are few beside members, so it is they that are sought one by one.
+		recordAfter := func(key string) (string, card.Person) {
+			for k, p := range kv.Records[card.Person](c.tx.kv, kv.People, c.id[:], append(personKey(c.id, key), 0)) {
+				return string(k[len(c.id):]), p
+			}
+			return "", card.Person{}
+		}
+		key, record := recordAfter(after)
+		for member := range c.members(after + "\x00") {
+			for ; key != "" && key < member; key, record = recordAfter(key) {
+				if !give(key, record) {
+					return
+				}
+			}
+			p := card.Person{User: member}
+			if key == member {
+				p = record
+				key, record = recordAfter(key)
+			}
+			if p.Member = true; !give(member, p) {
 				return
 			}
+		}
+		for ; key != "" && give(key, record); key, record = recordAfter(key) {
 		}
 	}
 }
 
-// People yields those whom a card names and those who answered it, in the order
+// People yields those whom a card asked and those who answered it, in the order
 // of their ids. Each comes with a place, after which a later call can go on.
 func (tx *Tx) People(id card.ID, after string) iter.Seq2[string, card.Person] {
 	return func(yield func(string, card.Person) bool) {
@@ -65,4 +118,48 @@ func (tx *Tx) People(id card.ID, after string) iter.Seq2[string, card.Person] {
 			}
 		}
 	}
+}
+
+// Person returns what People would give for one user, and whether it has them.
+func (tx *Tx) Person(id card.ID, user string) (card.Person, bool) {
+	c := tx.load(id)
+	if c == nil {
+		return card.Person{}, false
+	}
+	p, known := c.person(user)
+	p.Member, p.Unreachable = c.inGroup(user), p.Unreachable || world{c}.Inactive(user)
+	return p, known || p.Member
+}
+
+// KnowsEverybody reports whether People holds all who may have a card.
+func (tx *Tx) KnowsEverybody(id card.ID) bool {
+	c := tx.load(id)
+	return c != nil && c.knowsEverybody()
+}
+
+// Audience returns whom a card, or its present step, was first sent to. Of one made at format 1, only
+// its chat and those whom it names are known.
+func (tx *Tx) Audience(id card.ID) (to card.Audience) {
+	c := tx.load(id)
+	if c == nil || tx.kv.Get(kv.Audiences, id[:], &to) {
+		return to
+	}
+	if step := c.card().Step(); step > 0 {
+		return c.spec.Steps[step-1].To
+	}
+	for _, p := range c.people("") {
+		if p.Named {
+			to.Users = append(to.Users, p.User)
+		}
+	}
+	to.Chat = c.spec.Chat
+	return to
+}
+
+// unlistedGroups returns the groups that the card first went to, unless their members are known.
+func (c *loadedCard) unlistedGroups() card.Audience {
+	if c.knowsEverybody() {
+		return card.Audience{}
+	}
+	return c.tx.Audience(c.id).Groups()
 }

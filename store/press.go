@@ -26,6 +26,15 @@ type Press struct {
 	Directory card.Destination `cbor:"9,keyasint,omitempty"`
 	// Adopt is set if Task is another system's, and is ours to arbitrate.
 	Adopt *Adopt `cbor:"10,keyasint,omitempty"`
+	// Page is set for a move on the personal page, which is made on no message.
+	Page *PageMove `cbor:"11,keyasint,omitempty" since:"2"`
+}
+
+// PageMove is what a move on the personal page adds to a press.
+type PageMove struct {
+	// Step is the one that the page showed.
+	Step    int    `cbor:"1,keyasint,omitempty"`
+	Comment string `cbor:"2,keyasint,omitempty"`
 }
 
 // Adopt describes the card to make at the first press of another system's task.
@@ -59,25 +68,43 @@ func (cmd Press) apply(tx *Tx) Pressed {
 	if c == nil {
 		return Pressed{Verdict: verdict}
 	}
+	if cmd.Page != nil {
+		return cmd.onPage(tx, c)
+	}
 	s := c.send(n)
 	result := Pressed{Verdict: card.VerdictRefreshed, Note: s.Send.Note}
 	version, codes := c.Status.Version, len(s.Send.Codes)
-	if !s.Send.Note {
-		result.Verdict, result.Repeat = cmd.judge(tx, c)
+	if !s.Send.Note || c.card().OnNote(cmd.Key) {
+		result.Verdict, result.Repeat = cmd.judge(tx, c, PageMove{Step: s.Send.Step})
 	}
 
-	if result.Verdict == card.VerdictTooLate && len(c.Status.Winners) > 0 {
+	if result.Verdict == card.VerdictTooLate && s.Send.NameRedrawAt == 0 && c.lacksWinnersName() {
 		s.Send.RedrawForName(tx.now)
 	}
-	s.Send.Pressed(c.card(), cmd.Code, tx.now)
+	s.Send.Pressed(s.Send.Shows(c.card()), cmd.Code, tx.now)
 	if c.Status.Version != version {
 		c.planRedraws()
 	} else if s.Redraw == 0 || len(s.Send.Codes) != codes {
 		c.planRedraw(n, card.RedrawWindow)
 	}
-	presented := c.shown()
-	result.Card, result.Behind = &presented, s.Send.Behind(presented)
+	shown := s.Send.Shows(c.shown())
+	result.Card, result.Behind = &shown, s.Send.Behind(shown)
 	return result
+}
+
+func (cmd Press) onPage(tx *Tx, c *loadedCard) (result Pressed) {
+	version := c.Status.Version
+	if result.Verdict, result.Repeat = cmd.judge(tx, c, *cmd.Page); c.Status.Version != version {
+		c.planRedraws()
+	}
+	result.Card = new(c.shown())
+	return result
+}
+
+// lacksWinnersName reports whether a reply may have to show a winner's id.
+func (c *loadedCard) lacksWinnersName() bool {
+	winners := c.Status.Winners
+	return slices.ContainsFunc(winners[:min(len(winners), card.NamesShown)], func(user string) bool { return !c.directory().has(user) })
 }
 
 // find returns the pressed card and send, or the verdict if there is none.
@@ -105,16 +132,16 @@ func (cmd Press) adopt(tx *Tx) (c *loadedCard, send int, verdict card.Verdict) {
 	}
 	id := cmd.Adopt.ID
 	tx.kv.PutRaw(kv.Foreign, k, id[:])
-	c = tx.insert(id, &card.Spec{
+	c = tx.draft(id, &card.Spec{
 		Channel: cmd.Channel, Rule: card.RuleClaim, ForeignTask: cmd.Task, Ref: cmd.Task,
 		Backend: cmd.Adopt.Backend, Hears: cmd.Adopt.Hears,
-	})
+	}).insert()
 	c.Status.Public, c.Sends = true, 1
 	c.send(0).Send = card.Send{Delivery: card.Accepted, Drawn: c.Status.Version}
 	return c, 0, ""
 }
 
-func (cmd Press) judge(tx *Tx, c *loadedCard) (verdict card.Verdict, repeat bool) {
+func (cmd Press) judge(tx *Tx, c *loadedCard, on PageMove) (verdict card.Verdict, repeat bool) {
 	k := cmd.receiptKey(c.id)
 	var receipt pressReceipt
 	if tx.kv.Get(kv.Presses, k, &receipt) {
@@ -129,9 +156,12 @@ func (cmd Press) judge(tx *Tx, c *loadedCard) (verdict card.Verdict, repeat bool
 		real, c.Directory = "", cmd.Directory
 		c.enqueue(cmd.Directory, &IdentifyJob{Lookup: Lookup{Unidentified: []string{cmd.User}, Directory: cmd.Directory}})
 	}
-	press := card.Press{User: cmd.User, RealUser: real, Key: cmd.Key, Menu: cmd.Menu, Selections: cmd.Selections}
+	press := card.Press{User: cmd.User, RealUser: real, Key: cmd.Key, Menu: cmd.Menu, Selections: cmd.Selections, Step: on.Step, Comment: on.Comment}
 	next, effects := card.Decide(c.card(), press, world{c})
 	c.store(next, effects)
+	if effects.Verdict == card.VerdictTooLate && tx.Format() >= 2 {
+		c.indexLatecomer(cmd.User)
+	}
 	tx.kv.Put(kv.Presses, k, pressReceipt{Verdict: effects.Verdict, Round: c.Status.Round})
 	return effects.Verdict, false
 }

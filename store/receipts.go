@@ -23,6 +23,7 @@ type receipt struct {
 	Fingerprint []byte    `cbor:"2,keyasint,omitempty"`
 	Reply       *Reply    `cbor:"3,keyasint,omitempty"`
 	Summary     card.ID   `cbor:"4,keyasint,omitzero"`
+	Roster      Roster    `cbor:"5,keyasint,omitempty" since:"2"`
 }
 
 func (tx *Tx) remember(k kv.Key, r receipt, lasts time.Duration) {
@@ -36,12 +37,23 @@ func (tx *Tx) recall(k kv.Key) (r receipt, ok bool) {
 	return r, ok && tx.now < r.Until
 }
 
+func (o Once) key() kv.Key { return kv.NewKey().Text("once").Text(o.Key) }
+
+// Replied returns the reply that a request has had under its key, if any.
+func (tx *Tx) Replied(o Once) *Reply {
+	var r receipt
+	if tx.kv.Get(kv.Receipts, o.key(), &r) && tx.total().Now < r.Until && bytes.Equal(r.Fingerprint, o.Fingerprint) {
+		return r.Reply
+	}
+	return nil
+}
+
 // once runs do unless it has run under the same key, and gives its first reply.
 func (tx *Tx) once(o Once, do func() Reply) Reply {
 	if o.Key == "" {
 		return do()
 	}
-	k := kv.NewKey().Text("once").Text(o.Key)
+	k := o.key()
 	if r, ok := tx.recall(k); ok {
 		if !bytes.Equal(r.Fingerprint, o.Fingerprint) {
 			return tx.refuse(KeyReused, card.Refusal{Code: card.KeyReused})
@@ -49,7 +61,7 @@ func (tx *Tx) once(o Once, do func() Reply) Reply {
 		return *r.Reply
 	}
 	reply := do()
-	if reply.Refusal == nil || reply.Refusal.Kind != Busy {
+	if reply.Refusal == nil || reply.Refusal.Kind != Busy && reply.Refusal.Kind != Unfit {
 		tx.remember(k, receipt{Fingerprint: o.Fingerprint, Reply: &reply}, o.Lasts)
 	}
 	return reply

@@ -56,11 +56,12 @@ func (c *loadedCard) planRedraws() {
 // has no lane: it may wait for the send to settle, and must not delay others.
 func (c *loadedCard) planRedraw(n int, window time.Duration) {
 	s := c.send(n)
-	possible, onceSettled := s.Send.Redraw(c.card())
+	shown := s.Send.Shows(c.card())
+	possible, onceSettled := s.Send.Redraw(shown)
 	due := c.tx.now.Add(window)
 	if onceSettled {
 		due = max(due, s.Send.SettlesAt)
-	} else if !s.Send.Behind(c.card()) {
+	} else if !s.Send.Behind(shown) {
 		due = max(due, s.Send.NameRedrawAt)
 	}
 	if possible && s.Send.Codes[0].FromSend {
@@ -85,8 +86,12 @@ func (c *loadedCard) markStale(s *sendRecord) {
 	if s.Stale {
 		c.StaleSends--
 	}
-	if s.Stale = s.Redraw == 0 && s.Send.Behind(c.card()); s.Stale {
+	if s.Stale = s.Redraw == 0 && s.Send.Behind(s.Send.Shows(c.card())); s.Stale {
 		c.StaleSends++
+	}
+	// In a chat, the answer to the press that released the card redraws it.
+	if s.Stale && c.tx.Format() >= 2 && !c.spec.InChat() && !c.Status.AskedAgain && s.Send.MayShowNoClaim(c.card()) {
+		c.decide(card.AskAgain{Unlisted: c.unlistedGroups()})
 	}
 }
 

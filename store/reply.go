@@ -32,6 +32,7 @@ const (
 	Conflict  RefusalKind = "conflict"   // not in this state
 	KeyReused RefusalKind = "key_reused" // the same Once.Key with another fingerprint
 	Busy      RefusalKind = "busy"       // the backlog is full; not remembered
+	Unfit     RefusalKind = "unfit"      // not with these people; not remembered
 )
 
 func (tx *Tx) refuse(kind RefusalKind, cause card.Refusal) Reply {

@@ -35,7 +35,7 @@ func (s *Store) Rewind(r Rewind) (cancelled int, err error) {
 		tx.flush()
 		for _, destination := range slices.Concat(tx.Queue.Destinations(), r.Destinations, []card.Destination{card.Adoption}) {
 			q := tx.Queue.Edit(destination)
-			q.Paused, q.Trouble = true, queue.Trouble{}
+			q.Paused, q.Trouble, q.Failing = true, queue.Trouble{}, queue.Failing{}
 		}
 		return nil
 	})

@@ -19,29 +19,33 @@ type SendJob struct {
 	BegunAt card.Time `cbor:"13,keyasint,omitempty"`
 	// Note is set if the message is a note, and is the card that it tells of.
 	Note *Frozen `cbor:"14,keyasint,omitempty"`
+	// Roster holds the members of To's groups, if they are known.
+	Roster Roster `cbor:"20,keyasint,omitempty" since:"2"`
+	Alert  bool   `cbor:"21,keyasint,omitempty" since:"2"`
+	// Attempt is the latest BeginSend's.
+	Attempt uint64 `cbor:"22,keyasint,omitempty" since:"2"`
 }
 
 func (*SendJob) kind() queue.Kind { return sendKind }
 
-func (j *SendJob) died(c *loadedCard) { c.sendFailed(j.Send, j.LastError) }
+func (j *SendJob) died(c *loadedCard) {
+	c.send(j.Send).Job = 0
+	c.sendFailed(j.Send, j.LastError)
+}
 
 func (j *SendJob) retry(c *loadedCard, _ Control) {
 	if s := &c.send(j.Send).Send; s.Delivery == card.NotSent {
 		s.Delivery, s.Error = card.Queued, ""
 	}
 	c.tx.Queue.Requeue(j)
+	c.noteJob(j)
 }
 
 func (c *loadedCard) queueMessage(m card.Message) {
-	j := &SendJob{To: m.To}
-	j.Lane = c.lane()
-	// A chat's messages keep their order. But in a storm, news of old alerts must not hold up new ones.
-	if m.To.Chat != "" && c.spec.OrderKey == "" && (!m.Note || c.spec.Alert == nil) {
-		j.Lane = "chat:" + m.To.Chat
-	}
+	j := &SendJob{Header: queue.Header{Lane: c.sendLane(m)}, To: m.To, Roster: c.addGroups(m)}
 	if m.Note {
 		// Notes may pass the limit, so that reminders cannot crowd out word of the end.
-		if c.Sends >= 2*card.MaxSends {
+		if c.Sends-c.Divided >= 2*card.MaxSends {
 			return
 		}
 		j.Note = &Frozen{Status: c.Status}
@@ -52,12 +56,60 @@ func (c *loadedCard) queueMessage(m card.Message) {
 func (c *loadedCard) queueSend(j *SendJob) {
 	j.Send = c.Sends
 	c.send(j.Send).Send = card.Send{Delivery: card.Queued, Note: j.Note != nil, Chat: j.To.Chat}
+	if j.Note == nil {
+		c.send(j.Send).Send.Step = c.card().Step()
+	}
+	j.Alert = c.spec.Alert != nil && c.tx.Format() >= 2
 	c.Sends++
 	c.enqueue(c.spec.Channel, j)
+	c.noteJob(j)
 }
 
-// tellChats posts a note to each chat that may have the card.
-func (c *loadedCard) tellChats() {
+func (c *loadedCard) noteJob(j *SendJob) {
+	if c.tx.Format() >= 2 {
+		c.send(j.Send).Job = j.ID
+	}
+}
+
+// sendLane makes a message wait only where its order matters: under an order key,
+// and among one card's messages to a chat.
+func (c *loadedCard) sendLane(m card.Message) string {
+	inChat := m.To.Chat != ""
+	switch {
+	case c.spec.OrderKey != "":
+	case c.tx.Format() >= 2 && !inChat:
+		return ""
+	case c.tx.Format() < 2 && inChat && (!m.Note || c.spec.Alert == nil):
+		return "chat:" + m.To.Chat
+	}
+	return c.lane()
+}
+
+// reviseWaitingJobs drops the sends that have become pointless, and gives the
+// rest, and the redraws, the card's priority.
+func (c *loadedCard) reviseWaitingJobs() {
+	priority := c.card().Urgency()
+	for n := range c.Sends {
+		s := c.send(n)
+		for _, id := range []uint64{s.Job, s.Redraw} {
+			if id == 0 {
+				continue
+			}
+			switch j := c.waitingJob(id); {
+			case id == s.Job && s.Send.Pointless(s.Send.Shows(c.card())):
+				s.Send.Delivery, s.Send.Error = card.NotSent, card.EndedUnsent
+				c.tx.dequeue(j)
+			case j.Head().Priority != priority:
+				j.Head().Priority = priority
+				c.tx.Queue.Save(j)
+			}
+		}
+	}
+}
+
+// tellChats posts a note to each chat that may have the card, and is not getting
+// one of the given messages.
+func (c *loadedCard) tellChats(except ...card.Message) {
 	var chats []string
 	for n := range c.Sends {
 		if s := c.send(n).Send; !s.Note && s.MayExist() && !slices.Contains(chats, s.Chat) {
@@ -65,7 +117,9 @@ func (c *loadedCard) tellChats() {
 		}
 	}
 	for _, chat := range chats {
-		c.queueMessage(card.Message{To: card.Audience{Chat: chat}, Note: true})
+		if !slices.ContainsFunc(except, func(m card.Message) bool { return m.To.Chat == chat }) {
+			c.queueMessage(card.Message{To: card.Audience{Chat: chat}, Note: true})
+		}
 	}
 }
 
@@ -97,7 +151,9 @@ func (cmd Sent) apply(tx *Tx) Done {
 		tx.succeed(j)
 	}
 	if !s.Note {
-		cmd.markUnreachable(c, addressed)
+		if cmd.markUnreachable(c, addressed); len(cmd.Unreachable) > 0 || c.Status.Stuck {
+			defer c.review()
+		}
 	}
 	switch {
 	case cmd.Delivery == card.Accepted:
@@ -139,11 +195,11 @@ func (c *loadedCard) sendFailed(n int, reason string) {
 // failIfUndelivered ends a card that nobody has, and nobody is going to get.
 func (c *loadedCard) failIfUndelivered(reason string) {
 	for n := range c.Sends {
-		if s := c.send(n).Send; s.Delivery != card.NotSent || s.MayExist() {
+		if s := c.send(n).Send; (s.Delivery != card.NotSent || s.MayExist()) && (!s.Note || c.tx.Format() < 2) {
 			return
 		}
 	}
-	if !c.card().WillAskMore() {
+	if !c.card().WillAskMore() || c.tx.Format() >= 2 {
 		c.decide(card.Undelivered{Reason: reason})
 	}
 }

@@ -54,5 +54,8 @@ func (s *Store) SetPosition(at Position) error {
 // whatever the outcome. The files must be on one file system. A crash leaves the
 // old contents or the new, whole. It must not overlap Apply.
 func (s *Store) ReplaceWith(next *Store) error {
-	return s.file.ReplaceWith(next.file, func() { s.announce(next.latest.Load()) })
+	return s.file.ReplaceWith(next.file, func() {
+		s.tellWatch(nil, true)
+		s.announce(next.latest.Load())
+	})
 }

@@ -12,12 +12,14 @@ import (
 	"sync/atomic"
 
 	"dibs/store/kv"
+	"dibs/store/queue"
 )
 
 // Store is one node's copy of the state.
 type Store struct {
 	file   *kv.File
 	latest atomic.Pointer[commit]
+	watch  atomic.Pointer[JobWatch]
 }
 
 // commit is what is known of the store without a transaction.
@@ -76,15 +78,17 @@ func (s *Store) View(read func(*Tx) error) error { return s.file.View(inTx(read)
 // update commits one synced transaction. Its callers never overlap.
 func (s *Store) update(write func(*Tx) error) error {
 	var next *commit
+	var jobs []queue.Ref
 	err := s.file.Update(inTx(func(tx *Tx) error {
 		if err := write(tx); err != nil {
 			return err
 		}
 		tx.flush()
-		next = commitOf(tx)
+		next, jobs = commitOf(tx), tx.Queue.Changed()
 		return nil
 	}))
 	if err == nil {
+		s.tellWatch(jobs, false)
 		s.announce(next)
 	}
 	return err

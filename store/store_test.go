@@ -1,15 +1,20 @@
 package store_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/kv"
 )
+
+var seeds = flag.Uint64("seeds", 8, "how many seeds the test of batching runs")
 
 // audit holds the counters and indexes to the records.
 func audit(f *fixture) {
@@ -28,13 +33,22 @@ func audit(f *fixture) {
 			if listed, _ := tx.Cards(store.Filter{State: d.Card.State}, card.ID{}, 10_000); !slices.Contains(listed, id) {
 				return fmt.Errorf("%s is not listed as %s", id, d.Card.State)
 			}
+			if listed, _ := tx.Cards(store.Filter{Stuck: true}, card.ID{}, 10_000); slices.Contains(listed, id) != d.Card.Stuck {
+				return fmt.Errorf("%s is stuck: %v, and listed otherwise", id, d.Card.Stuck)
+			}
+			for _, p := range tx.People(id, "") {
+				listed, _ := tx.Cards(store.Filter{Pending: p.User}, card.ID{}, 10_000)
+				if slices.Contains(listed, id) != (d.Card.State == card.Open && d.Card.Awaits(p)) {
+					return fmt.Errorf("%s and its list disagree on whether it waits for %+v", id, p)
+				}
+			}
 			for n := 0; ; n++ {
 				s, ok := tx.Send(id, n)
 				if !ok {
 					break
 				}
 				// A send in flight is looked at when its verdict comes.
-				if s.Behind(d.Card) && s.Delivery != card.Queued && !d.Delivery.Stale && !d.Delivery.Redrawing {
+				if s.Behind(s.Shows(d.Card)) && s.Delivery != card.Queued && !d.Delivery.Stale && !d.Delivery.Redrawing {
 					return fmt.Errorf("%s is behind, and neither stale nor being redrawn: %+v", id, s)
 				}
 			}
@@ -68,12 +82,15 @@ func audit(f *fixture) {
 
 // Each node cuts the log into batches in its own way.
 func TestStore_ContentsDoNotDependOnBatching(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random, leader, follower := rand.New(rand.NewPCG(seed, 0)), open(t), open(t)
 			traffic := newTraffic(leader, random)
-			for range 5 {
+			for stretch := range 6 {
+				if stretch == 2 {
+					do(leader, store.RaiseFormat{To: store.Format})
+				}
 				traffic.play(80)
 				audit(leader)
 			}
@@ -147,4 +164,36 @@ func TestStore_RewindReusesNoJobOfTheLostHistory(t *testing.T) {
 	if do(restored, store.Finish{Job: lost.jobs(ops)[0].Head().Ref()}); len(restored.jobs(ops)) != 1 {
 		t.Error("the end of a lost job ended a new one")
 	}
+}
+
+// Whatever a card leaves behind when it is purged stays for ever.
+func TestSweep_LeavesNothingOfAnyKindOfCard(t *testing.T) {
+	t.Parallel()
+	f := open(t)
+	do(f, store.RaiseFormat{To: store.Format})
+	newTraffic(f, rand.New(rand.NewPCG(1, 0))).play(500)
+	for _, id := range f.list(store.Filter{}, 100) {
+		f.order(id, card.Cancel)
+	}
+	for f.summary().WaitingJobs+f.summary().DeadJobs > 0 {
+		for _, d := range destinations {
+			do(f, store.Control{Destination: d, Action: store.Clear})
+		}
+	}
+	for f.pass(48 * time.Hour); do(f, store.Sweep{Retention: time.Hour}); {
+	}
+	f.must(f.Close())
+	file, err := kv.Open(f.path, func(tx *kv.Tx) error {
+		for _, b := range []kv.Bucket{
+			kv.Specs, kv.Cards, kv.Sends, kv.People, kv.Unreachable, kv.Presses, kv.Series, kv.Events, kv.Timelines, kv.ByState, kv.ByRef, kv.ByUser,
+			kv.ByClient, kv.Timers, kv.Purgeable, kv.Lanes, kv.Ready, kv.Receipts, kv.Rosters, kv.Audiences, kv.Revisions, kv.Holdings,
+		} {
+			if k, left := tx.First(b, nil); left {
+				t.Errorf("bucket %d still has %q", b, k)
+			}
+		}
+		return nil
+	})
+	f.must(err)
+	f.must(file.Close())
 }

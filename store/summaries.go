@@ -74,12 +74,12 @@ func (cmd Merge) collecting(tx *Tx, merged *loadedCard, to card.Audience) *loade
 			}
 		}
 	}
-	c := tx.insert(cmd.Summary, &card.Spec{Channel: merged.spec.Channel, Rule: card.RuleNotice, Client: merged.spec.Client, Chat: to.Chat})
+	c := tx.draft(cmd.Summary, &card.Spec{Channel: merged.spec.Channel, Rule: card.RuleNotice, Client: merged.spec.Client, Chat: to.Chat}).insert()
 	c.Status.Digest, c.Status.Public = &card.Digest{}, true
 	next, effects := card.Decide(c.card(), card.Created{To: to}, world{c})
 	c.store(next, card.Effects{People: effects.People})
 	// It has no lane, since it must hold up nothing while it collects.
-	c.queueSend(&SendJob{Header: queue.Header{Due: tx.now.Add(cmd.Window)}, To: to})
+	c.queueSend(&SendJob{Header: queue.Header{Due: tx.now.Add(cmd.Window)}, To: to, Roster: c.addGroups(card.Message{To: to})})
 	tx.remember(k, receipt{Summary: c.id}, summaryMemory)
 	return c
 }

@@ -58,11 +58,22 @@ func (c *loadedCard) purge() (removed int) {
 		c.tx.kv.Delete(kv.ByUser, c.userKey(p.User))
 		c.tx.kv.Delete(kv.ByUser, c.userKey(c.realUser(p.User)))
 	}
-	for _, event := range slices.Collect(c.tx.Timeline(c.id, 0)) {
+	for _, r := range c.Rosters {
+		c.tx.kv.Delete(kv.ByUser, c.userKey(r.asUser()))
+		c.tx.useRoster(r, -1)
+	}
+	if c.spec.Requester != "" {
+		c.tx.kv.Delete(kv.ByUser, c.userKey(asRequester(c.spec.Requester)))
+	}
+	for _, event := range slices.Collect(c.tx.storedTimeline(c.id, 0)) {
+		if event.Verdict == card.VerdictTooLate {
+			c.tx.kv.Delete(kv.ByUser, c.userKey(event.Actor))
+			c.tx.kv.Delete(kv.ByUser, c.userKey(c.realUser(event.Actor)))
+		}
 		c.tx.kv.Delete(kv.Events, kv.NewKey().Number(event.Seq))
 		removed++
 	}
-	for _, b := range []kv.Bucket{kv.Specs, kv.Cards, kv.Sends, kv.People, kv.Unreachable, kv.Presses, kv.Timelines} {
+	for _, b := range []kv.Bucket{kv.Specs, kv.Cards, kv.Sends, kv.People, kv.Unreachable, kv.Presses, kv.Timelines, kv.Audiences, kv.Revisions} {
 		removed += c.tx.kv.DeleteAll(b, c.id[:])
 	}
 	if c.Series != "" {
@@ -70,7 +81,9 @@ func (c *loadedCard) purge() (removed int) {
 	}
 	c.tx.kv.Move(kv.ByRef, byValue(c.spec.Ref, c.id), nil)
 	c.tx.kv.Move(kv.ByClient, byValue(c.spec.Client, c.id), nil)
+	before := c.card()
 	c.cardRecord = cardRecord{}
+	c.moveHolding(before)
 	c.reindex()
 	delete(c.tx.loaded, c.id)
 	return removed

@@ -59,7 +59,9 @@ func (t *traffic) play(commands int) {
 			do(t.fixture, store.CutFeed{Feed: "feed:audit", MaxEvents: 20})
 			do(t.fixture, store.Drawn{Task: recent(t, t.cards).TaskID(t.random.IntN(2)), Version: uint32(1 + t.random.IntN(3))})
 			do(t.fixture, store.RaiseFormat{To: 1})
-		case n < 24 && len(t.ran) > 0:
+		case n < 25 && t.Format() >= 2:
+			oneOf(t, t.changeDirectory, t.changeCard, t.changeCard, t.changeCard)()
+		case n < 27 && len(t.ran) > 0:
 			t.runJob(recent(t, t.ran))
 		default:
 			if ready := slices.Concat(t.ready(oneOf(t, ops, ops, oncall)), t.ready(oneOf(t, destinations...))); len(ready) > 0 {
@@ -84,6 +86,9 @@ func (t *traffic) audience() card.Audience {
 
 func (t *traffic) spec() card.Spec {
 	yesNo := []card.Option{{ID: "y", Text: "是"}, {ID: "n", Text: "否"}}
+	if t.Format() >= 2 && t.oneIn(2) {
+		return t.laterSpec()
+	}
 	return oneOf(t,
 		card.Spec{Text: "正文", Fields: []card.Field{{Name: "n", Value: "v"}}, Link: "https://example.com", Metadata: []byte(`{"a":1}`)},
 		card.Spec{Hold: true, Backend: "erp", OrderKey: "k"},
@@ -106,7 +111,7 @@ func (t *traffic) newCard() {
 		return
 	}
 	create := t.request(t.spec())
-	if to := t.audience(); !create.Spec.InChat() && t.oneIn(3) && create.Spec.Prepare(to) == nil {
+	if to := t.audience(); !create.Spec.InChat() && t.oneIn(3) && len(create.Spec.Steps) == 0 && (t.Format() >= 2 || !create.Spec.NeedsMembers(to)) && create.Spec.Prepare(to) == nil {
 		create.To = to
 	}
 	if t.oneIn(3) {
@@ -126,7 +131,7 @@ func (t *traffic) pressSomething() {
 		return
 	}
 	id := recent(t, t.cards)
-	press := t.press(id, oneOf(t, "a", "A", "b", "c", "d", "e"), oneOf(t, "take", "more", "refresh", "act", "done", "nonsense"))
+	press := t.press(id, oneOf(t, "a", "A", "b", "c", "d", "e"), oneOf(t, "take", "more", "refresh", "act", "done", "nonsense", "renew", "nudge", "withdraw"))
 	press.Task, press.Code, press.Menu = id.TaskID(oneOf(t, 0, 0, 0, 0, 1, 2)), fmt.Sprint("code", t.random.IntN(999)), t.oneIn(40)
 	if d := t.detail(id); d != nil {
 		c := d.Card
@@ -151,6 +156,9 @@ func (t *traffic) pressSomething() {
 	if t.oneIn(12) {
 		press.Channel, press.Directory = ops, ""
 		press.Task, press.Adopt = fmt.Sprint("foreign", len(t.cards)/4-t.random.IntN(9)), &store.Adopt{ID: t.newID(), Backend: "erp", Hears: everything}
+	}
+	if d := t.detail(id); t.Format() >= 2 && d != nil && press.Adopt == nil && !d.Card.Spec.InChat() && t.oneIn(3) {
+		press.Page = &store.PageMove{Step: d.Card.Step(), Comment: "好"}
 	}
 	t.presses = append(t.presses, press)
 	do(t.fixture, press)
@@ -219,7 +227,7 @@ func (t *traffic) runJob(job queue.Job) {
 	case *store.RedrawJob:
 		s := read(t.fixture, func(tx *store.Tx) card.Send { s, _ := tx.Send(j.Card, j.Send); return s })
 		if len(s.Codes) > 0 {
-			version := t.detail(j.Card).Card.FaceVersion()
+			version := s.Shows(t.detail(j.Card).Card).FaceVersion()
 			do(t.fixture, store.Redrawn{Card: j.Card, Send: j.Send, Code: s.Codes[0].Value, Accepted: !t.oneIn(4), Version: version, Settled: t.oneIn(2)})
 		}
 	case *store.IdentifyJob:
@@ -239,8 +247,9 @@ func (t *traffic) runJob(job queue.Job) {
 
 func (t *traffic) fail(job queue.Job, notSent bool) {
 	do(t.fixture, store.Defer{Job: job.Head().Ref(), Runs: job.Head().Runs, NotSent: notSent, Setback: queue.Setback{
-		Why:   oneOf(t, queue.Postponed, queue.Failed, queue.Blocked, queue.Blocked, queue.Exhausted),
-		Delay: oneOf(t, 0, 5*time.Second), Error: "boom", Node: "n1", RetryFor: oneOf(t, time.Second, time.Hour, time.Hour),
+		Gateway: t.Format() >= 2 && !t.oneIn(3),
+		Why:     oneOf(t, queue.Postponed, queue.Failed, queue.Blocked, queue.Blocked, queue.Exhausted),
+		Delay:   oneOf(t, 0, 5*time.Second), Error: "boom", Node: "n1", RetryFor: oneOf(t, time.Second, time.Hour, time.Hour),
 	}})
 }
 
@@ -257,7 +266,9 @@ func (t *traffic) runSend(j *store.SendJob) {
 	switch d := t.detail(j.Card); {
 	case d != nil && d.Card.Spec.Alert != nil && t.oneIn(2):
 		do(f, store.Merge{Job: j.Ref(), Summary: f.newID(), Window: 30 * time.Second, Only: oneOf(t, nil, []string{"a"}, []string{"z"})})
-	case do(f, store.BeginSend{Job: j.Ref()}) == nil:
+	case t.Format() >= 2 && t.oneIn(6):
+		do(f, store.DivideSend{Job: j.Ref(), Users: []string{"b"}, HaveRoom: t.oneIn(2)})
+	case do(f, store.BeginSend{Job: j.Ref(), Attempt: uint64((t.Format() - 1) * t.random.IntN(3))}) == nil:
 	case t.oneIn(5):
 		t.fail(j, t.oneIn(2))
 	default:
@@ -285,4 +296,45 @@ func (t *traffic) crowd() {
 	}
 	for do(t.fixture, store.Control{Destination: ops, Action: store.Clear}).More {
 	}
+}
+
+// laterSpec is a card that needs format 2.
+func (t *traffic) laterSpec() card.Spec {
+	users := func(ids ...string) card.Audience { return card.Audience{Users: ids} }
+	return oneOf(t,
+		card.Spec{Priority: card.High, Hold: true, Pool: "desk", MaxHeld: 1, HoldFor: time.Minute, Backend: oneOf(t, "", "erp")},
+		card.Spec{Channel: oncall, Hold: true, Pool: "desk", MaxHeld: 1},
+		card.Spec{Rule: card.RulePoll, NeedAll: true},
+		card.Spec{Rule: card.RuleApprove, Reasons: []string{"y"}, CC: t.audience()},
+		card.Spec{Rule: card.RuleApprove, Requester: "e", Backend: "erp", SkipRepeats: t.oneIn(2), CC: t.audience(), Steps: []card.Step{
+			{Name: "一", To: users("a", "b"), Escalate: []card.Escalation{{After: 20 * time.Second}}},
+			{To: oneOf(t, users("a"), users("e"), card.Audience{Tags: []int64{7}}), Fallback: users("d"), NeedAll: t.oneIn(2), ExpiresIn: 2 * time.Minute},
+			{To: users("c", "d")},
+		}},
+	)
+}
+
+func (t *traffic) changeDirectory() {
+	state := read(t.fixture, func(tx *store.Tx) store.DirectoryState { return tx.Directory(ops).State() })
+	update := store.UpdateDirectory{
+		App: ops, Revision: state.Revision, Last: true, Off: t.oneIn(20),
+		Members:     []store.Member{{ID: oneOf(t, "a", "B", "c", "d", "e"), Active: !t.oneIn(4), Departments: []int64{oneOf[int64](t, 2, 3)}}},
+		Departments: []store.Department{{ID: 2, Parent: oneOf[int64](t, 1, 3)}, {ID: 3, Parent: 2}},
+		Tags:        []store.Tag{{ID: 7, Users: []string{"a"}, Departments: []int64{3}}},
+	}
+	if t.oneIn(10) {
+		update.RemoveMembers, update.RemoveTags, update.RemoveDepartments = []string{"c"}, []int64{7}, []int64{3}
+	}
+	do(t.fixture, update)
+}
+
+func (t *traffic) changeCard() {
+	anyone := func() string { return oneOf(t, "a", "b", "c", "d", "e", "real-a") }
+	do(t.fixture, store.GiveOrder{Once: t.once(), Card: recent(t, t.cards), Order: oneOf(t,
+		card.Order{Verb: card.Assign, User: anyone()},
+		card.Order{Verb: card.Assign, User: anyone(), From: anyone(), Personal: t.oneIn(3), By: card.By{Actor: anyone()}},
+		card.Order{Verb: card.Cosign, User: anyone(), IfState: oneOf(t, "", card.Open, card.Held)},
+		card.Order{Verb: card.Edit, Changes: &card.Changes{Title: new(anyone()), Fields: &[]card.Field{}}},
+		card.Order{Verb: card.Edit, Changes: &card.Changes{Priority: card.Low, ExpiresIn: oneOf(t, 0, time.Minute)}},
+	)})
 }

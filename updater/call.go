@@ -14,7 +14,7 @@ import (
 
 // call tells a backend of one event. The body comes from what was frozen at the
 // commit, so it is the same at every attempt and on every node.
-func (w work) call(j *store.CallJob) error {
+func (w *work) call(j *store.CallJob) error {
 	if len(j.Unidentified) > 0 {
 		return w.identifyFirst(j)
 	}
@@ -29,11 +29,11 @@ func (w work) call(j *store.CallJob) error {
 	case err != nil:
 		return err
 	case a.status == http.StatusAccepted: // it will call /complete
-		return commit(w.term, store.Finish{Job: w.job.Ref()})
+		return commit(w.term, store.Finish{Job: w.head.Ref()})
 	case a.ok():
-		return commit(w.term, store.Answered{Job: w.job.Ref(), Result: w.result(a.body)})
+		return commit(w.term, store.Answered{Job: w.head.Ref(), Result: w.result(a.body)})
 	case a.status == http.StatusUnprocessableEntity:
-		return commit(w.term, store.Answered{Job: w.job.Ref(), Refusal: refusal(a.body)})
+		return commit(w.term, store.Answered{Job: w.head.Ref(), Refusal: refusal(a.body)})
 	default:
 		return a.setback()
 	}
@@ -41,7 +41,7 @@ func (w work) call(j *store.CallJob) error {
 
 // result reads what a backend wants drawn. The work is done whatever the body
 // holds, so a part that cannot be drawn is left out and the rest is kept.
-func (w work) result(body []byte) *card.Result {
+func (w *work) result(body []byte) *card.Result {
 	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
 		return nil // such as "ok"
 	}
@@ -60,7 +60,7 @@ func (w work) result(body []byte) *card.Result {
 		keep(card.Result{Text: kept.Text, Link: kept.Link, Fields: append(kept.Fields, field)})
 	}
 	if problems != nil {
-		w.Logger.Warn("part of a backend's result cannot be drawn", "destination", w.job.Destination, "card", w.job.Card, "error", problems)
+		w.Logger.Warn("part of a backend's result cannot be drawn", "destination", w.head.Destination, "card", w.head.Card, "error", problems)
 	}
 	if kept.Text == "" && kept.Link == "" && len(kept.Fields) == 0 {
 		return nil

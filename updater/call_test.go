@@ -101,7 +101,7 @@ func TestCall_WaitsForABackendThatIsDownWithOneProbe(t *testing.T) {
 }
 
 func TestCall_ASlowBackendDelaysNothingElse(t *testing.T) {
-	simulate(t, presstest.Config{Crowd: workersPerEndpoint + 5}, func(f *fixture) {
+	simulate(t, presstest.Config{Crowd: endpointPool.workers(0) + 5}, func(f *fixture) {
 		f.lead()
 		f.answer(func(c call, _ http.ResponseWriter, r *http.Request) {
 			if c.path == "/slow" {
@@ -113,7 +113,7 @@ func TestCall_ASlowBackendDelaysNothingElse(t *testing.T) {
 		}
 		id := f.won(card.Spec{Backend: "erp"})
 		pass(time.Second)
-		if f.state(id) != card.Completed || !strings.Contains(f.copyOf(id), "张三") || len(f.heard("")) != workersPerEndpoint+1 {
+		if f.state(id) != card.Completed || !strings.Contains(f.copyOf(id), "张三") || len(f.heard("")) != endpointPool.workers(0)+1 {
 			f.t.Errorf("with %d calls begun the card is %s, and shows\n%s", len(f.heard("")), f.state(id), f.copyOf(id))
 		}
 	})

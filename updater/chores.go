@@ -11,12 +11,13 @@ import (
 const sweepGap = time.Minute
 
 // dispatchChores commits the commands that are due by the clock alone.
-func (t *term) dispatchChores(tx *store.Tx, setup *setup) {
+func (t *term) dispatchChores(tx *store.Tx) {
+	setup := t.settings
 	if at := tx.NextTick(); at != 0 && t.due(at) {
 		t.chore("timers", func() error { return commit(t, store.Tick{}) })
 	}
 	if at := tx.NextSweep(setup.retention); at != 0 && t.due(max(at, t.sweptAt.Add(min(sweepGap, setup.retention)))) {
-		t.sweptAt = now()
+		t.sweptAt = t.now
 		t.chore("retention", func() error { return t.sweep(setup.retention) })
 	}
 	for name, target := range setup.targets {
@@ -27,7 +28,7 @@ func (t *term) dispatchChores(tx *store.Tx, setup *setup) {
 }
 
 func (t *term) chore(name card.Destination, do func() error) {
-	t.start(task{Destination: name}, func() (time.Duration, error) { return 0, do() })
+	t.spawn(task{Destination: name}, nil, do)
 }
 
 func (t *term) sweep(retention time.Duration) (err error) {
@@ -39,6 +40,6 @@ func (t *term) sweep(retention time.Duration) (err error) {
 
 // commit is for a command whose result says nothing.
 func commit(t *term, command store.Command[store.Done]) error {
-	_, err := store.Do(t.commits, t.Log, command)
+	_, err := store.Do(t.lingering, t.Log, command)
 	return err
 }

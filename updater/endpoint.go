@@ -54,7 +54,7 @@ func newEndpoint(e Endpoint) (*endpoint, error) {
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:     &tls.Config{RootCAs: e.Roots},
 		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: workersPerEndpoint,
+		MaxIdleConnsPerHost: endpointPool.workers(0),
 		IdleConnTimeout:     idleTimeout,
 	}
 	ready := &endpoint{url: e.URL, client: &http.Client{
@@ -92,6 +92,7 @@ func (a answer) ok() bool { return a.status/100 == 2 }
 // setback is for an answer that asks for another attempt.
 func (a answer) setback() *setback {
 	s := failed(fmt.Errorf("answered %d %s", a.status, http.StatusText(a.status)))
+	s.gateway = a.status >= http.StatusBadGateway && a.status <= http.StatusGatewayTimeout
 	after := a.header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
 		s.wait = time.Duration(seconds) * time.Second

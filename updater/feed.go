@@ -19,7 +19,7 @@ func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Dur
 		return
 	}
 	if d.cutAt == 0 {
-		d.cutAt = now().Add(window)
+		d.cutAt = t.now.Add(window)
 	}
 	if q.Waiting == 0 && (tx.LastEvent()-q.Cursor >= eventsPerRequest || t.due(d.cutAt)) {
 		d.cutAt = 0
@@ -28,7 +28,7 @@ func (t *term) dispatchFeed(tx *store.Tx, name card.Destination, window time.Dur
 }
 
 // feed sends one batch of events.
-func (w work) feed(j *store.FeedJob) error {
+func (w *work) feed(j *store.FeedJob) error {
 	var data view.Feed
 	err := w.Store.View(func(tx *store.Tx) error {
 		data = view.FeedOf(tx, j.Batch)
@@ -47,5 +47,5 @@ func (w work) feed(j *store.FeedJob) error {
 			return a.setback()
 		}
 	}
-	return commit(w.term, store.Finish{Job: w.job.Ref()})
+	return commit(w.term, store.Finish{Job: w.head.Ref()})
 }

@@ -1,6 +1,7 @@
 package updater
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,6 +42,7 @@ type fixture struct {
 	*presstest.Rig
 	t        *testing.T
 	settings Settings
+	updater  *Updater
 	stop     func(crash bool)
 
 	mu      sync.Mutex
@@ -73,12 +75,13 @@ func simulate(t *testing.T, config presstest.Config, test func(*fixture)) {
 		}
 		f := &fixture{Rig: presstest.New(t, config), t: t, stop: func(bool) {}, settings: Settings{
 			Retention:     400 * 24 * time.Hour,
-			Apps:          map[string]Retry{ops.Name(): retry},
+			Apps:          map[string]App{ops.Name(): {Retry: retry}},
 			Bots:          map[string]Bot{presstest.Bot.Name(): {Retry: retry, App: ops.Name()}},
 			Backends:      map[string]Endpoint{"erp": endpoint("/erp"), "slow": endpoint("/slow")},
 			Feeds:         map[string]Feed{},
 			Alertmanagers: map[string]Endpoint{"prod": endpoint("")},
 		}}
+		presstest.Do(f.Rig, store.RaiseFormat{To: store.Format})
 		f.answer(func(call, http.ResponseWriter, *http.Request) {})
 		t.Cleanup(func() { f.stop(false) })
 		test(f)
@@ -111,6 +114,7 @@ func (f *fixture) lead() {
 	log := &leaderLog{Log: f.Log}
 	u, err := New(Options{Node: "n1", Store: f.Store, Log: log, Apps: apps, Bots: f.Bots, Logger: logger}, f.settings)
 	f.must(err)
+	f.updater = u
 	for _, target := range u.setup.Load().targets {
 		if target.endpoint != nil {
 			target.endpoint.client.Transport = f
@@ -195,16 +199,20 @@ func pass(d time.Duration) {
 // create asks for a card, by default a claim for everybody through the app.
 func (f *fixture) create(spec card.Spec, users ...string) card.ID {
 	f.t.Helper()
-	id, to := card.NewID(time.Now()), card.Audience{Users: users}
+	to := card.Audience{Users: users}
 	switch {
 	case spec.InChat():
 		to.Chat = presstest.Chat
 	case users == nil:
 		to.Users = f.People
-		fallthrough
-	default:
-		spec.Channel = ops
 	}
+	return f.createFor(spec, to)
+}
+
+func (f *fixture) createFor(spec card.Spec, to card.Audience) card.ID {
+	f.t.Helper()
+	id := card.NewID(time.Now())
+	spec.Channel = cmp.Or(spec.Channel, ops)
 	if spec.Title = "工单"; spec.Rule == "" {
 		spec.Rule = card.RuleClaim
 	}

@@ -9,7 +9,7 @@ import (
 const identifyRuns = 6
 
 // identify decrypts a presser's id.
-func (w work) identify(j *store.IdentifyJob) error {
+func (w *work) identify(j *store.IdentifyJob) error {
 	real, err := w.realIDs(j.Lookup)
 	if err != nil {
 		// An app may lack this one permission, which is no trouble for its cards.
@@ -20,7 +20,7 @@ func (w work) identify(j *store.IdentifyJob) error {
 
 // identifyFirst decrypts the ids in a backend call. The call runs again
 // afterwards, with a body that is the same at every attempt.
-func (w work) identifyFirst(j *store.CallJob) error {
+func (w *work) identifyFirst(j *store.CallJob) error {
 	real, err := w.realIDs(j.Lookup)
 	if err != nil && j.Runs < identifyRuns {
 		return postponed(backoff(j.Runs))
@@ -31,7 +31,7 @@ func (w work) identifyFirst(j *store.CallJob) error {
 }
 
 // realIDs has an entry for each id, even after an error. An unknown one is empty.
-func (w work) realIDs(l store.Lookup) ([]string, error) {
+func (w *work) realIDs(l store.Lookup) ([]string, error) {
 	real := make([]string, len(l.Unidentified))
 	client, ok := w.Apps.Client(l.Directory.Name())
 	if !ok {

@@ -21,7 +21,9 @@ const (
 	weComBlock = time.Minute
 	// unconfiguredFor gives an operator time to put a removed section back.
 	unconfiguredFor = 72 * time.Hour
-	maxErrorText    = 500
+	// freeRuns is after how many runs a job pays for a gateway error that no other job met.
+	freeRuns     = 5
+	maxErrorText = 500
 )
 
 // work is one run of one job.
@@ -29,7 +31,17 @@ type work struct {
 	*term
 	setup  *setup
 	target target
-	job    *queue.Header
+	job    queue.Job
+	head   *queue.Header
+	pool   pool
+	// failing is how the destination stood when the run began.
+	failing queue.Failing
+	// early marks a probe with a job that is not due.
+	early bool
+	sending
+
+	// rest is how long to leave the destination alone, if the run found it in trouble.
+	rest time.Duration
 }
 
 // setback is the error of a run that did not finish its job. Any other error
@@ -41,6 +53,8 @@ type setback struct {
 	wait time.Duration
 	// notSent is set if a send was begun and certainly did not go.
 	notSent bool
+	// gateway marks an answer of 502, 503 or 504.
+	gateway bool
 }
 
 func (s *setback) Error() string { return fmt.Sprint(s.cause) }
@@ -51,15 +65,17 @@ func blocked(cause error) *setback          { return &setback{why: queue.Blocked
 func hopeless(cause error) *setback         { return &setback{why: queue.Exhausted, cause: cause} }
 
 // weComSetback says what becomes of a job whose call to WeCom failed.
-func (w work) weComSetback(err error) *setback {
+func (w *work) weComSetback(err error) *setback {
 	const tooManyAtOnce = 45033
 	switch wecom.ClassOf(err) {
-	case wecom.Retry, wecom.Gateway, wecom.UnknownCode:
+	case wecom.Retry, wecom.UnknownCode:
 		return failed(err)
+	case wecom.Gateway:
+		return w.gatewaySetback(err)
 	case wecom.Unreachable, wecom.Misconfigured:
 		return blocked(err)
 	case wecom.RateLimited:
-		if w.job.Destination.Kind() == card.Bot {
+		if w.head.Destination.Kind() == card.Bot {
 			// The limit is one chat's, and must not stop the others.
 			return &setback{why: queue.Failed, cause: err, wait: weComBlock / 4}
 		}
@@ -72,37 +88,52 @@ func (w work) weComSetback(err error) *setback {
 	}
 }
 
-// run runs a job and commits what came of it. If the destination is in trouble,
-// rest is how long to leave it alone.
-func (t *term) run(setup *setup, job queue.Job) (rest time.Duration, err error) {
-	w := work{term: t, setup: setup, job: job.Head()}
+// gatewaySetback costs no attempt in an outage of WeCom's, which is no job's fault.
+func (w *work) gatewaySetback(err error) *setback {
+	s := &setback{why: queue.Postponed, cause: err, wait: firstDelay, gateway: true}
+	switch {
+	case w.Store.Format() < 2, w.failing.Gateway == 0 && w.head.Runs >= freeRuns:
+		s.why = queue.Failed
+	case w.failing.Outage():
+		s.why = queue.Blocked
+	}
+	return s
+}
+
+// run runs the job and commits what came of it.
+func (w *work) run() (err error) {
 	var configured bool
-	if w.target, configured = setup.targets[w.job.Destination]; configured {
-		err = w.do(job)
+	if w.target, configured = w.setup.targets[w.head.Destination]; configured {
+		err = w.do()
 	} else {
 		w.target.RetryFor = unconfiguredFor
-		err = unconfigured(w.job.Destination)
+		err = unconfigured(w.head.Destination)
 	}
 
 	s, ok := errors.AsType[*setback](err)
 	switch {
 	case err == nil:
 		w.count("done")
-	case ok && t.ctx.Err() == nil: // a call that the term's end cut short is not the job's failure
-		if s.why == queue.Blocked {
-			rest = max(s.wait, firstProbe)
+	case ok && w.ctx.Err() == nil: // a call that the term's end cut short is not the job's failure
+		if w.early && s.gateway {
+			s.why = queue.Blocked
+		}
+		if s.gateway && w.pool == endpointPool {
+			w.rest = max(min(s.wait, lastDelay), lastProbe) // Its own attempts come sooner.
+		} else if s.why == queue.Blocked || s.gateway || w.early {
+			w.rest = max(s.wait, firstProbe)
 		}
 		err = w.record(s)
 	}
-	return rest, err
+	return err
 }
 
 func unconfigured(d card.Destination) *setback {
 	return blocked(fmt.Errorf("the leader's config has no section for %s; add it and reload, or clear the destination", d))
 }
 
-func (w work) do(job queue.Job) error {
-	switch j := job.(type) {
+func (w *work) do() error {
+	switch j := w.job.(type) {
 	case *store.SendJob:
 		return w.send(j)
 	case *store.RedrawJob:
@@ -116,24 +147,27 @@ func (w work) do(job queue.Job) error {
 	case *store.IdentifyJob:
 		return w.identify(j)
 	default:
-		return hopeless(fmt.Errorf("unknown kind of job %q", w.job.Kind))
+		return hopeless(fmt.Errorf("unknown kind of job %q", w.head.Kind))
 	}
 }
 
-func (w work) record(s *setback) error {
-	d := store.Defer{Job: w.job.Ref(), Runs: w.job.Runs, NotSent: s.notSent, Setback: queue.Setback{Why: s.why, Delay: s.wait}}
+func (w *work) record(s *setback) error {
+	d := store.Defer{Job: w.head.Ref(), Runs: w.head.Runs, NotSent: s.notSent, Setback: queue.Setback{Why: s.why, Delay: s.wait}}
+	if d.Gateway = s.gateway && w.Store.Format() >= 2; d.Gateway {
+		d.Node = w.Node
+	}
 	if s.cause != nil {
 		d.Error = errorText(s.cause)
 	}
-	if d.Why == queue.Failed && w.job.Attempts+1 >= w.target.Attempts {
+	if d.Why == queue.Failed && w.head.Attempts+1 >= w.target.Attempts {
 		d.Why = queue.Exhausted
 	}
-	log := w.Logger.With("destination", w.job.Destination, "job", w.job.ID, "kind", w.job.Kind, "error", d.Error)
+	log := w.Logger.With("destination", w.head.Destination, "job", w.head.ID, "kind", w.head.Kind, "error", d.Error)
 	switch d.Why {
 	case queue.Postponed:
 		w.count("postponed")
 	case queue.Failed:
-		d.Delay = max(backoff(w.job.Attempts), min(s.wait, lastDelay))
+		d.Delay = max(backoff(w.head.Attempts), min(s.wait, lastDelay))
 		w.count("failed")
 		log.Warn("job failed, and will be tried again", "in", d.Delay.Round(time.Millisecond))
 	case queue.Blocked:
@@ -147,8 +181,8 @@ func (w work) record(s *setback) error {
 	return commit(w.term, d)
 }
 
-func (w work) count(result string) {
-	w.runs.WithLabelValues(string(w.job.Destination), string(w.job.Kind), result).Inc()
+func (w *work) count(result string) {
+	w.runs.WithLabelValues(string(w.head.Destination), string(w.head.Kind), result).Inc()
 }
 
 // backoff triples from firstDelay, give or take a fifth, so that jobs that
@@ -169,11 +203,11 @@ func errorText(err error) string {
 
 // card reads the job's card as it was then, or as it is if then is nil. A card
 // cannot be purged while it has a job.
-func (w work) card(then *store.Frozen) (c card.Card, err error) {
+func (w *work) card(then *store.Frozen) (c card.Card, err error) {
 	err = w.Store.View(func(tx *store.Tx) error {
 		var found bool
-		if c, found = tx.CardThen(w.job.Card, then); !found {
-			return hopeless(fmt.Errorf("card %s is gone", w.job.Card))
+		if c, found = tx.CardThen(w.head.Card, then); !found {
+			return hopeless(fmt.Errorf("card %s is gone", w.head.Card))
 		}
 		return nil
 	})

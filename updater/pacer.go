@@ -1,13 +1,10 @@
 package updater
 
 import (
-	"iter"
-	"slices"
-	"sync"
-	"time"
-
 	"dibs/internal/card"
 	"dibs/store"
+	"slices"
+	"time"
 )
 
 // allowance is how many messages one recipient may get.
@@ -18,8 +15,6 @@ const (
 	personPerMinute, personPerHour = 30, 1000
 	// A chat has the same limits, less what the bot's answers to mentions take.
 	chatPerMinute, chatPerHour = 28, 940
-	// Alerts leave this much room for the summaries of those that do not fit.
-	summariesPerMinute, summariesPerHour = 3, 125
 
 	// slack covers the difference between our clock's rate and WeCom's.
 	slack = time.Second
@@ -27,182 +22,233 @@ const (
 	flightTime = 10 * time.Second
 )
 
-// recipient is a person or a chat. With neither it is anyone at all: the members
-// of a department or a tag are not known, so such a send counts against everyone.
-type recipient struct {
-	destination card.Destination
-	user, chat  string
-}
+// share is how much of each allowance a message may use, in thirtieths.
+type share int
 
-func recipients(d card.Destination, to card.Audience) []recipient {
+const (
+	lowShare    share = 20
+	normalShare share = 24
+	// alertShare leaves room for the summary of the alerts that do not fit.
+	alertShare share = 27
+	wholeShare share = 30
+)
+
+func shareOf(priority card.Priority, alert bool) share {
 	switch {
-	case to.Chat != "":
-		return []recipient{{destination: d, chat: to.Chat}}
-	case to.Public():
-		return []recipient{{destination: d}}
+	case priority == card.Low:
+		return lowShare
+	case priority != card.High:
+		return normalShare
+	case alert:
+		return alertShare
 	}
-	all := make([]recipient, len(to.Users))
-	for i, user := range to.Users {
-		all[i] = recipient{destination: d, user: card.UserKey(user)}
-	}
-	return all
+	return wholeShare
 }
 
-// pacer keeps sends inside WeCom's limits for each recipient.
+func (s share) of(limit int) int { return limit * int(s) / int(wholeShare) }
+
+// recipients are whom a message counts against: people by their card.UserKey, or
+// a chat. If they are not known, as with a group and no directory, it counts
+// against everyone.
+type recipients struct {
+	keys    []string
+	unknown bool
+}
+
+func recipientsOf(tx *store.Tx, to card.Audience, roster store.Roster) recipients {
+	if to.Chat != "" {
+		return recipients{keys: []string{to.Chat}}
+	}
+	users, known := tx.Recipients(to, roster)
+	return recipients{keys: users, unknown: !known}
+}
+
+// arrivals holds, in order, the latest times at which one recipient's messages may have arrived.
+type arrivals []card.Time
+
+func (a *arrivals) add(at card.Time) {
+	i, _ := slices.BinarySearch(*a, at)
+	*a = slices.Insert(*a, i, at)
+}
+
+func (a *arrivals) remove(at card.Time) {
+	if i, found := slices.BinarySearch(*a, at); found {
+		*a = slices.Delete(*a, i, i+1)
+	}
+}
+
+func (a *arrivals) forget(before card.Time) {
+	i, _ := slices.BinarySearch(*a, before)
+	*a = (*a)[i:]
+}
+
+// pacer keeps one app's or bot's sends inside WeCom's limits.
 type pacer struct {
-	mu sync.Mutex
-	// sent holds, in order, the latest times at which messages may have arrived.
-	sent map[recipient][]card.Time
-	// lineEnds is when the last send that waits for a recipient is due.
-	lineEnds map[recipient]card.Time
+	limit    allowance
+	sent     map[string]*arrivals
+	everyone arrivals
+	day      store.Day
 	prunedAt card.Time
 }
 
-func newPacer() *pacer {
-	return &pacer{sent: map[recipient][]card.Time{}, lineEnds: map[recipient]card.Time{}}
+// newPacer counts the sends of earlier leaders too.
+func newPacer(tx *store.Tx, d card.Destination) *pacer {
+	p := &pacer{limit: allowance{personPerMinute, personPerHour}, sent: map[string]*arrivals{}, day: tx.Day(d)}
+	if d.Kind() == card.Bot {
+		p.limit = allowance{chatPerMinute, chatPerHour}
+	}
+	byRoster := map[store.Roster][]*arrivals{}
+	for a := range tx.Attempts() {
+		if a.Destination != d {
+			continue
+		}
+		logs, shared := byRoster[a.Roster], a.Roster != 0 && len(a.To.Users) == 0
+		if logs == nil || !shared {
+			logs = p.logsOf(recipientsOf(tx, a.To, a.Roster))
+		}
+		if shared {
+			byRoster[a.Roster] = logs
+		}
+		for _, log := range logs {
+			log.add(a.At.Add(flightTime))
+		}
+	}
+	return p
 }
 
-// recall counts the sends of earlier leaders.
-func (p *pacer) recall(attempts iter.Seq[store.Attempt]) {
-	for a := range attempts {
-		p.add(recipients(a.Destination, a.To), a.At.Add(flightTime))
+func (p *pacer) logsOf(to recipients) []*arrivals {
+	if to.unknown {
+		return []*arrivals{&p.everyone}
 	}
+	logs := make([]*arrivals, len(to.keys))
+	for i, key := range to.keys {
+		if logs[i] = p.sent[key]; logs[i] == nil {
+			logs[i] = new(arrivals)
+			p.sent[key] = logs[i]
+		}
+	}
+	return logs
+}
+
+// shortage says which of a message's recipients have no room. It is zero if all have.
+type shortage struct {
+	// keys is empty if the recipients are not known.
+	keys []string
+	// first and last are when the first of them, and the last, will have room.
+	first, last card.Time
+	// slowest is the recipient whom last is about.
+	slowest string
+}
+
+func (p *pacer) shortage(to recipients, s share, now card.Time) (short shortage) {
+	p.prune(now)
+	lacks := func(key string, own *arrivals) bool {
+		at := p.roomAt(own, s, now)
+		if at > now {
+			short.first = card.Earliest(short.first, at)
+		}
+		if at > max(now, short.last) {
+			short.last, short.slowest = at, key
+		}
+		return at > now
+	}
+	for _, key := range to.keys {
+		if lacks(key, p.sent[key]) {
+			short.keys = append(short.keys, key)
+		}
+	}
+	if to.unknown {
+		lacks("", nil)
+		for key, own := range p.sent {
+			lacks(key, own)
+		}
+	}
+	return short
+}
+
+// roomAt is when to look again at a recipient who has no room now. It may be too
+// early, since a call in flight is counted as late as it could arrive.
+func (p *pacer) roomAt(own *arrivals, s share, now card.Time) card.Time {
+	var times arrivals
+	if own != nil {
+		times = *own
+	}
+	within := func(limit int, window time.Duration) card.Time {
+		if len(times)+len(p.everyone) < limit {
+			return 0
+		}
+		return min(nthLatest(times, p.everyone, limit), now).Add(window + slack)
+	}
+	return max(within(s.of(p.limit.perMinute), time.Minute), within(s.of(p.limit.perHour), time.Hour))
+}
+
+func nthLatest(a, b arrivals, n int) (at card.Time) {
+	for ; n > 0 && len(a) > 0 && len(b) > 0; n-- {
+		if b[len(b)-1] > a[len(a)-1] {
+			a, b = b, a
+		}
+		at, a = a[len(a)-1], a[:len(a)-1]
+	}
+	if n == 0 {
+		return at
+	}
+	if len(a) == 0 {
+		a = b
+	}
+	return a[len(a)-n]
+}
+
+// dayHasRoom reports whether the app's daily limit, if one is known, admits a message.
+func (p *pacer) dayHasRoom(to recipients, s share, limit int, now card.Time) bool {
+	if start := store.DayStart(now); p.day.Start != start {
+		p.day = store.Day{Start: start}
+	}
+	room, messages := s.of(limit), max(len(to.keys), 1)
+	if messages > room { // It would wait for ever.
+		room = max(limit, messages)
+	}
+	return limit == 0 || p.day.Messages+messages <= room
 }
 
 // slot is room that has been set aside for one send.
 type slot struct {
-	pacer *pacer
-	to    []recipient
-	at    card.Time
+	logs []*arrivals
+	at   card.Time
+	day  card.Time
 }
 
-func allowanceFor(to card.Audience, alert bool) allowance {
-	limit := allowance{personPerMinute, personPerHour}
-	if to.Chat != "" {
-		limit = allowance{chatPerMinute, chatPerHour}
+func (p *pacer) reserve(to recipients, now card.Time) *slot {
+	s := &slot{logs: p.logsOf(to), at: now.Add(flightTime), day: p.day.Start}
+	for _, log := range s.logs {
+		log.add(s.at)
 	}
-	if alert {
-		limit = allowance{limit.perMinute - summariesPerMinute, limit.perHour - summariesPerHour}
-	}
-	return limit
+	p.day.Messages += max(len(s.logs), 1)
+	return s
 }
 
-// reserve sets room aside, or says how long it will be until there is some.
-func (p *pacer) reserve(d card.Destination, to card.Audience, alert bool) (s slot, wait time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	at := now()
-	p.prune(at)
-	s = slot{p, recipients(d, to), at.Add(flightTime)}
-	if free := p.freeAt(s.to, allowanceFor(to, alert)); free > at {
-		return slot{}, free.Time().Sub(at.Time())
-	}
-	p.add(s.to, s.at)
-	return s, 0
-}
-
-// swamped lists the named users who have no room for an alert.
-func (p *pacer) swamped(d card.Destination, to card.Audience) (users []string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i, r := range recipients(d, to) {
-		if r.user != "" && p.freeAt([]recipient{r}, allowanceFor(to, true)) > now() {
-			users = append(users, to.Users[i])
+// settle says by when the message arrived, if it may have, or else zero.
+func (p *pacer) settle(s *slot, arrived card.Time) {
+	for _, log := range s.logs {
+		if log.remove(s.at); arrived != 0 {
+			log.add(arrived)
 		}
 	}
-	return users
-}
-
-func (p *pacer) freeAt(to []recipient, limit allowance) (free card.Time) {
-	anyone := recipient{destination: to[0].destination}
-	if to[0] == anyone {
-		to = []recipient{{destination: anyone.destination, user: "@all"}} // a person who has had only those
-		for r := range p.sent {
-			if r.destination == anyone.destination && r != anyone {
-				to = append(to, r)
-			}
-		}
-	}
-	for _, r := range to {
-		own, shared := p.sent[r], p.sent[anyone]
-		free = max(free, roomAt(own, shared, limit.perMinute, time.Minute), roomAt(own, shared, limit.perHour, time.Hour))
-	}
-	return free
-}
-
-// roomAt is when fewer than limit of the times in a and b lie within window.
-func roomAt(a, b []card.Time, limit int, window time.Duration) card.Time {
-	if len(a)+len(b) < limit {
-		return 0
-	}
-	var oldest card.Time
-	for range limit {
-		if len(a) == 0 || len(b) > 0 && b[len(b)-1] > a[len(a)-1] {
-			a, b = b, a
-		}
-		oldest, a = a[len(a)-1], a[:len(a)-1]
-	}
-	return oldest.Add(window + slack)
-}
-
-// queue returns how long a send that found no room should wait. Those to one
-// recipient are spread at the rate that they can go, so that a long line does
-// not wake all at once, only to wait again.
-func (p *pacer) queue(d card.Destination, to card.Audience, wait time.Duration) time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	at, first := now(), recipients(d, to)[0]
-	due := max(at.Add(wait), p.lineEnds[first].Add(time.Minute/personPerMinute))
-	p.lineEnds[first] = due
-	return due.Time().Sub(at.Time())
-}
-
-// use says that the message arrived, or may have, by now.
-func (s slot) use() {
-	s.pacer.mu.Lock()
-	defer s.pacer.mu.Unlock()
-	s.pacer.remove(s.to, s.at)
-	s.pacer.add(s.to, now())
-}
-
-// release says that the message did not go.
-func (s slot) release() {
-	s.pacer.mu.Lock()
-	defer s.pacer.mu.Unlock()
-	s.pacer.remove(s.to, s.at)
-}
-
-func (p *pacer) add(to []recipient, at card.Time) {
-	for _, r := range to {
-		i, _ := slices.BinarySearch(p.sent[r], at)
-		p.sent[r] = slices.Insert(p.sent[r], i, at)
-	}
-}
-
-func (p *pacer) remove(to []recipient, at card.Time) {
-	for _, r := range to {
-		if i, found := slices.BinarySearch(p.sent[r], at); found {
-			p.sent[r] = slices.Delete(p.sent[r], i, i+1)
-		}
+	if arrived == 0 && s.day == p.day.Start {
+		p.day.Messages -= max(len(s.logs), 1)
 	}
 }
 
 // prune forgets what no limit looks at any more, once a minute.
-func (p *pacer) prune(at card.Time) {
-	if at < p.prunedAt.Add(time.Minute) {
+func (p *pacer) prune(now card.Time) {
+	if now < p.prunedAt.Add(time.Minute) {
 		return
 	}
-	p.prunedAt = at
-	for r, times := range p.sent {
-		if i, _ := slices.BinarySearch(times, at.Add(-time.Hour-slack)); i == len(times) {
-			delete(p.sent, r)
-		} else {
-			p.sent[r] = times[i:]
-		}
-	}
-	for r, end := range p.lineEnds {
-		if end < at {
-			delete(p.lineEnds, r)
+	p.prunedAt = now
+	hourAgo := now.Add(-time.Hour - slack)
+	p.everyone.forget(hourAgo)
+	for key, log := range p.sent {
+		if log.forget(hourAgo); len(*log) == 0 {
+			delete(p.sent, key)
 		}
 	}
 }

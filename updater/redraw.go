@@ -10,18 +10,19 @@ import (
 
 // redraw brings every copy of one send up to date. It draws the card as it is
 // now, so changes since the job was queued cost no more calls.
-func (w work) redraw(j *store.RedrawJob) error {
+func (w *work) redraw(j *store.RedrawJob) error {
 	var c card.Card
 	var s card.Send
 	// Taken before the read: "settled" must cover every reply that the read missed.
 	begun := now()
 	if err := w.Store.View(func(tx *store.Tx) error {
-		c, _ = tx.Card(w.job.Card)
-		s, _ = tx.Send(w.job.Card, j.Send)
+		c, _ = tx.Card(w.head.Card)
+		s, _ = tx.Send(w.head.Card, j.Send)
 		return nil
 	}); err != nil {
 		return err
 	}
+	c = s.Shows(c)
 	possible, onceSettled := s.Redraw(c)
 	settled := s.Settled(begun, w.since)
 	switch {
@@ -34,7 +35,7 @@ func (w work) redraw(j *store.RedrawJob) error {
 	code := s.Codes[0].Value
 	client, err := w.client()
 	if err == nil {
-		err = client.Update(w.ctx, code, w.setup.painter.Face(c, w.names(c)))
+		err = client.Update(w.lingering, code, w.setup.painter.Face(c, w.names(c)))
 	}
 	if err != nil && wecom.ClassOf(err) != wecom.CodeSpent {
 		return w.weComSetback(err)

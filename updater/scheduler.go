@@ -2,44 +2,41 @@ package updater
 
 import (
 	"context"
-	"sync"
-	"time"
-
 	"dibs/internal/card"
 	"dibs/store"
 	"dibs/store/queue"
+	"maps"
+	"slices"
+	"sync"
+	"time"
 )
 
 const (
-	// workersPerChannel stays well below the concurrency that WeCom refuses.
-	workersPerChannel = 16
-	// workersPerEndpoint is higher because a backend may think for a long time.
-	workersPerEndpoint = 64
-	// farewell is how long a deposed leader still tries to commit what it has
-	// heard. A send's response code cannot be had again.
-	farewell = 2 * time.Second
+	// farewell is how long a deposed leader lets its calls to WeCom run, and tries
+	// to commit what it has heard. A send's response code cannot be had again.
+	farewell = 3 * time.Second
 	// afterError keeps a task whose result cannot be committed from spinning.
 	afterError = time.Second
-
-	firstProbe = time.Second
-	lastProbe  = 15 * time.Second
 )
 
 // term is the work of one spell as leader.
 type term struct {
 	*Updater
-	// ctx ends with the term, and cancels calls. commits ends a little later.
-	ctx, commits context.Context
-	since        card.Time
-	pacer        *pacer
-	workers      sync.WaitGroup
-	finished     chan finish
+	// ctx ends with the term, and lingering a little later.
+	ctx, lingering context.Context
+	since          card.Time
+	workers        sync.WaitGroup
+	finished       chan finish
 
-	// Only the scheduler's goroutine touches the rest.
+	// mu guards the rest, which the scheduler holds while it dispatches.
+	mu           sync.Mutex
+	draining     bool
 	destinations map[card.Destination]*destination
 	running      map[task]bool
 	sweptAt      card.Time
-	wakeAt       card.Time
+	// now and settings stay the same throughout a dispatch, which sets wakeAt.
+	now, wakeAt card.Time
+	settings    *setup
 }
 
 // task is a running job, or with the id 0 a chore.
@@ -47,164 +44,156 @@ type task = queue.Ref
 
 type finish struct {
 	task task
-	// rest is the least time before a destination in trouble is tried again.
-	rest time.Duration
-}
-
-// destination is the scheduler's view of one destination.
-type destination struct {
-	running int
-	// While it is in trouble, one job at a time probes it, ever less often.
-	probeAt   card.Time
-	probeGap  time.Duration
-	lastProbe uint64
-	// cutAt is when a feed's window closes.
-	cutAt card.Time
+	work *work // nil for a chore
 }
 
 // Run drains the queue until ctx ends, and returns once its calls have stopped.
 // Call it only on the leader, once that has applied all earlier terms.
 func (u *Updater) Run(ctx context.Context) {
-	commits, stopCommits := context.WithCancel(context.WithoutCancel(ctx))
+	lingering, stop := context.WithCancel(context.WithoutCancel(ctx))
 	t := &term{
-		Updater: u, ctx: ctx, commits: commits, since: now(), pacer: newPacer(), finished: make(chan finish),
+		Updater: u, ctx: ctx, lingering: lingering, since: now(), finished: make(chan finish),
 		destinations: map[card.Destination]*destination{}, running: map[task]bool{},
 	}
-	t.view(func(tx *store.Tx) { t.pacer.recall(tx.Attempts()) })
+	u.term.Store(t)
 	t.schedule()
+	u.term.Store(nil)
 
-	deadline := time.AfterFunc(farewell, stopCommits)
+	deadline := time.AfterFunc(farewell, stop)
 	t.workers.Wait()
 	deadline.Stop()
-	stopCommits()
+	stop()
 	u.setup.Load().closeIdleConnections()
+}
+
+// Drain starts no more jobs in this term, and waits until those in flight have
+// committed their results, or ctx ends.
+func (u *Updater) Drain(ctx context.Context) {
+	t := u.term.Load()
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	t.draining = true
+	t.mu.Unlock()
+	idle := make(chan struct{})
+	go func() { t.workers.Wait(); close(idle) }() // It ends with the term at the latest.
+	select {
+	case <-idle:
+	case <-ctx.Done():
+	}
 }
 
 func now() card.Time { return card.At(time.Now()) }
 
 func (t *term) schedule() {
+	watch := t.Store.WatchJobs()
+	defer watch.Close()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	var finished []finish
 	for t.ctx.Err() == nil {
 		changed := t.Store.Changed()
-		t.wakeAt = 0
-		if !t.view(t.dispatch) {
-			t.wakeAt = now().Add(afterError)
+		timer.Stop()
+		if wakeAt := t.dispatch(watch, finished); wakeAt != 0 {
+			timer.Reset(time.Until(wakeAt.Time()))
 		}
-		if timer.Stop(); t.wakeAt != 0 {
-			timer.Reset(time.Until(t.wakeAt.Time()))
-		}
+		finished = finished[:0]
 		select {
 		case <-t.ctx.Done():
 		case <-changed:
 		case <-timer.C:
 		case <-t.reloaded:
-			for _, d := range t.destinations {
-				d.probeAt = 0 // the reload may be the cure
-			}
 		case f := <-t.finished:
-			t.collect(f)
+			finished = t.withOthers(append(finished, f))
 		}
 	}
 }
 
-// collect takes f, and the others whose results were committed with it.
-func (t *term) collect(f finish) {
+// withOthers adds the tasks whose results were committed together with the given ones'.
+func (t *term) withOthers(finished []finish) []finish {
 	for {
-		delete(t.running, f.task)
-		if f.task.ID != 0 {
-			t.destination(f.task.Destination).finish(f.rest)
-		}
 		select {
-		case f = <-t.finished:
+		case f := <-t.finished:
+			finished = append(finished, f)
 		default:
-			return
+			return finished
 		}
 	}
 }
 
-func (d *destination) finish(rest time.Duration) {
-	d.running--
-	if at := now(); rest > 0 && (d.probeAt <= at || rest > lastProbe) {
-		d.probeGap = min(max(2*d.probeGap, firstProbe), lastProbe)
-		d.probeAt = at.Add(max(d.probeGap, rest))
+// dispatch starts whatever can run, and returns when to look again, or zero.
+func (t *term) dispatch(watch *store.JobWatch, finished []finish) card.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.now, t.wakeAt = now(), 0
+	changed, all := watch.Take()
+	for _, f := range finished {
+		if delete(t.running, f.task); f.work != nil {
+			t.destination(f.task.Destination).finish(f.work)
+			changed = append(changed, f.task)
+		}
+	}
+	// A reload may be the cure of whatever the jobs wait for.
+	if settings := t.setup.Load(); all || settings != t.settings {
+		t.settings = settings
+		t.forgetBacklogs()
+	}
+	if t.draining {
+		return 0
+	}
+	err := t.Store.View(func(tx *store.Tx) error {
+		t.dispatchChores(tx)
+		t.dispatchJobs(tx, changed)
+		return nil
+	})
+	if err != nil {
+		t.Logger.Error("could not read the queue", "error", err)
+		t.forgetBacklogs()
+		return t.now.Add(afterError)
+	}
+	return t.wakeAt
+}
+
+func (t *term) forgetBacklogs() {
+	for _, d := range t.destinations {
+		d.backlog = nil
 	}
 }
 
-func (t *term) destination(name card.Destination) *destination {
-	if t.destinations[name] == nil {
-		t.destinations[name] = &destination{}
+func (t *term) dispatchJobs(tx *store.Tx, changed []queue.Ref) {
+	ids := map[card.Destination][]uint64{}
+	for _, name := range tx.Queue.Destinations() {
+		ids[name] = nil
 	}
-	return t.destinations[name]
+	for _, ref := range changed {
+		ids[ref.Destination] = append(ids[ref.Destination], ref.ID)
+	}
+	// In order of name, apps come first: a new leader sends before it has read a long queue of calls.
+	for _, name := range slices.Sorted(maps.Keys(ids)) {
+		d := t.destination(name)
+		d.follow(tx, ids[name])
+		d.dispatch(tx)
+	}
 }
 
 // due reports whether a time has come. If not, the scheduler wakes when it has.
 func (t *term) due(at card.Time) bool {
-	if at <= now() {
-		return true
+	if at > t.now && at != untilWoken {
+		t.wakeAt = card.Earliest(t.wakeAt, at)
 	}
-	if t.wakeAt == 0 || at < t.wakeAt {
-		t.wakeAt = at
-	}
-	return false
+	return at <= t.now
 }
 
-// dispatch starts whatever can run. It looks only at the front of each index,
-// so its cost does not grow with the queue.
-func (t *term) dispatch(tx *store.Tx) {
-	setup := t.setup.Load()
-	t.dispatchChores(tx, setup)
-	for _, name := range tx.Queue.Destinations() {
-		if q := tx.Queue.State(name); !q.Paused && q.Waiting > 0 {
-			t.dispatchJobs(tx, setup, name, q.Trouble.Since != 0)
-		}
-	}
-}
-
-func (t *term) dispatchJobs(tx *store.Tx, setup *setup, name card.Destination, troubled bool) {
-	d, workers := t.destination(name), workersPerEndpoint
-	if kind := name.Kind(); kind == card.App || kind == card.Bot {
-		workers = workersPerChannel
-	}
-	if !troubled {
-		d.probeAt, d.probeGap = 0, 0
-	} else if d.running > 0 || !t.due(d.probeAt) {
-		return
-	}
-
-	var ready []uint64
-	for id, due := range tx.Queue.Ready(name) {
-		if d.running+len(ready) == workers || !t.due(due) {
-			break
-		}
-		if !t.running[task{Destination: name, ID: id}] {
-			ready = append(ready, id)
-		}
-	}
-	if troubled && len(ready) > 0 {
-		// Take turns, in case the trouble is with one kind of call alone.
-		if len(ready) > 1 && ready[0] == d.lastProbe {
-			ready = ready[1:]
-		}
-		ready, d.lastProbe = ready[:1], ready[0]
-	}
-	for _, id := range ready {
-		job := tx.Queue.Job(queue.Ref{Destination: name, ID: id})
-		d.running++
-		t.start(job.Head().Ref(), func() (time.Duration, error) { return t.run(setup, job) })
-	}
-}
-
-// start runs a task unless it is running. It counts as running until its result
+// spawn runs a task unless it is running. It counts as running until its result
 // is in the store, so the scheduler cannot find it there and start it again.
-func (t *term) start(id task, do func() (rest time.Duration, err error)) {
+func (t *term) spawn(id task, w *work, do func() error) {
 	if t.running[id] {
 		return
 	}
 	t.running[id] = true
 	t.workers.Go(func() {
-		rest, err := do()
-		if err != nil && t.ctx.Err() == nil {
+		if err := do(); err != nil && t.ctx.Err() == nil {
 			t.Logger.Warn("could not record a result; the work will be done again", "destination", id.Destination, "job", id.ID, "error", err)
 			select {
 			case <-time.After(afterError):
@@ -212,17 +201,8 @@ func (t *term) start(id task, do func() (rest time.Duration, err error)) {
 			}
 		}
 		select {
-		case t.finished <- finish{id, rest}:
+		case t.finished <- finish{id, w}:
 		case <-t.ctx.Done():
 		}
 	})
-}
-
-// view reads the store, and reports whether it could.
-func (t *term) view(read func(*store.Tx)) bool {
-	err := t.Store.View(func(tx *store.Tx) error { read(tx); return nil })
-	if err != nil {
-		t.Logger.Error("could not read the queue", "error", err)
-	}
-	return err == nil
 }

@@ -39,7 +39,7 @@ func TestSend_IsPacedForEachPersonAcrossLeaders(t *testing.T) {
 		}
 		pass(5 * time.Minute)
 		sent := f.accepted(wecomsim.Send)
-		if len(sent) != 71 || mostInAMinute(sent) != personPerMinute {
+		if len(sent) != 71 || mostInAMinute(sent) != int(normalShare) {
 			f.t.Errorf("sent %d, with up to %d in a minute", len(sent), mostInAMinute(sent))
 		}
 	})
@@ -90,7 +90,7 @@ func TestSend_AStormOfAlertsIsSummedUp(t *testing.T) {
 func TestSend_ASwampedPersonDoesNotKeepAnAlertFromOthers(t *testing.T) {
 	run(t, func(f *fixture) {
 		for range 30 {
-			f.create(card.Spec{}, "zhangsan")
+			f.create(card.Spec{Priority: card.High}, "zhangsan")
 		}
 		pass(time.Second)
 		id := f.create(card.Spec{Hold: true, Alert: &card.Alert{}}, "zhangsan", "lisi")

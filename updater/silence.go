@@ -36,7 +36,7 @@ type matcher struct {
 // silence makes the silence that an alert's side button stands for. Alertmanager
 // would make a second one for a repeated request, so every run first looks for
 // a silence whose comment names the card.
-func (w work) silence(j *store.ActJob) error {
+func (w *work) silence(j *store.ActJob) error {
 	c, err := w.card(j.Then)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (w work) silence(j *store.ActJob) error {
 	if err != nil {
 		return err
 	}
-	return commit(w.term, store.Finish{Job: w.job.Ref()})
+	return commit(w.term, store.Finish{Job: w.head.Ref()})
 }
 
 func silenceFor(c card.Card, pressed card.Event) (silence, error) {
@@ -74,7 +74,7 @@ func silenceFor(c card.Card, pressed card.Event) (silence, error) {
 	return s, nil
 }
 
-func (w work) silenced(address string, id card.ID) (bool, error) {
+func (w *work) silenced(address string, id card.ID) (bool, error) {
 	a, err := w.target.endpoint.do(w.ctx, http.MethodGet, address, http.Header{}, nil, maxSilences)
 	if err != nil {
 		return false, err
@@ -89,7 +89,7 @@ func (w work) silenced(address string, id card.ID) (bool, error) {
 	return slices.ContainsFunc(all, func(s struct{ Comment string }) bool { return strings.Contains(s.Comment, id.String()) }), nil
 }
 
-func (w work) postSilence(address string, s silence) error {
+func (w *work) postSilence(address string, s silence) error {
 	if !s.EndsAt.After(time.Now()) {
 		return hopeless(errors.New("the silence would have ended by now; drop this job"))
 	}

@@ -44,7 +44,7 @@ type Bots interface {
 type Settings struct {
 	Painter   face.Painter
 	Retention time.Duration
-	Apps      map[string]Retry
+	Apps      map[string]App
 	Bots      map[string]Bot
 	Backends  map[string]Endpoint
 	Feeds     map[string]Feed
@@ -58,6 +58,13 @@ type Retry struct {
 	Attempts int
 	// RetryFor is how long a job waits for a destination that is in trouble.
 	RetryFor time.Duration
+}
+
+// App is how an app's jobs are run.
+type App struct {
+	Retry
+	// DailyLimit is how many messages WeCom takes from it in a day, or 0 if that is not known.
+	DailyLimit int
 }
 
 // Bot is how a bot's jobs are run.
@@ -77,9 +84,10 @@ type Feed struct {
 type target struct {
 	Retry
 	// directory is the app that knows the names of a channel's people.
-	directory string
-	endpoint  *endpoint
-	window    time.Duration
+	directory  string
+	dailyLimit int
+	endpoint   *endpoint
+	window     time.Duration
 }
 
 // setup is Settings made ready for use. It is replaced, never changed.
@@ -93,6 +101,7 @@ type setup struct {
 type Updater struct {
 	Options
 	setup    atomic.Pointer[setup]
+	term     atomic.Pointer[term]
 	reloaded chan struct{}
 	runs     *prometheus.CounterVec
 }
@@ -110,8 +119,8 @@ func New(options Options, settings Settings) (*Updater, error) {
 // Reload applies all of the settings or none. Jobs in flight finish on the old.
 func (u *Updater) Reload(s Settings) error {
 	targets := map[card.Destination]target{}
-	for name, retry := range s.Apps {
-		targets[card.App.Named(name)] = target{Retry: retry, directory: name}
+	for name, app := range s.Apps {
+		targets[card.App.Named(name)] = target{Retry: app.Retry, directory: name, dailyLimit: app.DailyLimit}
 	}
 	for name, bot := range s.Bots {
 		targets[card.Bot.Named(name)] = target{Retry: bot.Retry, directory: bot.App}

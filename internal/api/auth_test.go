@@ -71,6 +71,7 @@ func TestAuth_EveryRouteHasItsRoles(t *testing.T) {
 		"GET /v1/whoami": {send, read, scopedAdmin}, "GET /v1/cards": {send, read, scopedAdmin}, "GET /v1/events": {send, read, scopedAdmin},
 		"GET /v1/queue": {read, scopedAdmin}, "GET /v1/status": {read, scopedAdmin}, "GET /v1/doctor": {read, scopedAdmin},
 		"GET /v1/members": {read, scopedAdmin},
+		"PATCH /v1/cards": {send, scopedAdmin},
 		"POST /v1/cards":  {send, scopedAdmin}, "POST /v1/alerts": {send, scopedAdmin}, "POST /v1/queue": {scopedAdmin},
 	}
 	all := routes(s)

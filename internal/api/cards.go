@@ -16,6 +16,7 @@ import (
 	"dibs/internal/face"
 	"dibs/internal/view"
 	"dibs/store"
+	"dibs/store/queue"
 )
 
 func (s *Server) cardRoutes() {
@@ -63,23 +64,42 @@ type createOutput struct {
 }
 
 func (s *Server) createCard(ctx context.Context, in *createInput) (*createOutput, error) {
-	c := callerOf(ctx)
-	spec, err := c.prepare(in.Body)
-	if err != nil {
-		return nil, err
-	}
 	once, err := in.onceIfKeyed(ctx, "create", in.Body)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.write(ctx, store.Create{
-		Once: once, ID: card.NewID(time.Now()), Spec: spec, To: card.Audience(in.Body.To), MaxBacklog: c.setup.MaxBacklog,
-	})
+	var reply store.Reply
+	create, err := s.prepareCard(ctx, in.Body)
+	if create.Once = once; err != nil {
+		reply, err = s.firstReply(ctx, once, err)
+	} else {
+		reply, err = s.write(ctx, create)
+	}
 	if err != nil {
 		return nil, err
 	}
 	created := s.detailOf(reply.Card)
 	return &createOutput{Location: "/v1/cards/" + created.ID, Body: created}, nil
+}
+
+func (s *Server) prepareCard(ctx context.Context, request view.NewCard) (create store.Create, err error) {
+	c := callerOf(ctx)
+	// Nothing is looked up for a request that is plainly wrong, or out of scope.
+	if _, err := request.Spec(); err != nil {
+		return create, err
+	}
+	if err := c.checkUse(request.Channel()); err != nil {
+		return create, err
+	}
+	if err := s.lookUpAll(ctx, request.Channel(), &request); err != nil {
+		return create, err
+	}
+	spec, err := c.prepare(request)
+	return store.Create{ID: card.NewID(time.Now()), Spec: spec, To: request.To.Stored(), MaxBacklog: c.setup.MaxBacklog}, err
+}
+
+func blindBot(bot card.Destination) string {
+	return fmt.Sprintf("since a bot may be told only encrypted user ids; set app in [bots.%s]", bot.Name())
 }
 
 // prepare checks a request against the rules, the settings and the caller's scope.
@@ -89,12 +109,8 @@ func (c caller) prepare(request view.NewCard) (card.Spec, error) {
 		return spec, err
 	}
 	spec.Client, spec.Hears = c.name, c.setup.Backends[spec.Backend]
-	if err := c.checkUse(spec.Channel); err != nil {
-		return spec, err
-	}
 	if spec.Requester != "" && slices.Contains(c.setup.BlindBots, spec.Channel) {
-		return spec, invalid("body.requester", fmt.Sprintf(
-			"could approve their own request, since a bot may be told only encrypted user ids; set app in [bots.%s]", spec.Channel.Name()))
+		return spec, invalid("body.requester", "could approve their own request, "+blindBot(spec.Channel))
 	}
 	if spec.Backend != "" {
 		if err := c.checkUse(card.Backend.Named(spec.Backend)); err != nil {
@@ -106,7 +122,7 @@ func (c caller) prepare(request view.NewCard) (card.Spec, error) {
 			return spec, err
 		}
 	}
-	err = spec.Prepare(card.Audience(request.To))
+	err = spec.Prepare(request.To.Stored())
 	return spec, err
 }
 
@@ -140,11 +156,13 @@ func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail],
 	defer cancel()
 
 	var detail *store.Detail
+	var to view.Audience
+	var waits *view.Wait
 	look := func(tx *store.Tx) error {
 		c, err := in.find(ctx, tx)
 		if late := waiting.Err() != nil; err == nil && (c.State.Ended() || late) {
 			if d := tx.Detail(c.ID); late || view.DetailOf(d).Over() {
-				detail = d
+				detail, to, waits = d, view.AudienceOf(tx.Audience(c.ID)), sendWaitsFor(tx, d)
 			}
 		}
 		return err
@@ -160,7 +178,17 @@ func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail],
 	if err != nil {
 		return nil, err
 	}
-	return answer(s.detailOf(detail), nil)
+	s.refineWaits(ctx, detail.Card.Spec.Channel, map[uint64]*view.Wait{detail.Delivery.Job: waits})
+	shown := s.detailOf(detail)
+	shown.To, shown.Delivery.Waiting = &to, waits
+	return answer(shown, nil)
+}
+
+func sendWaitsFor(tx *store.Tx, d *store.Detail) *view.Wait {
+	if h := tx.Queue.Header(queue.Ref{Destination: d.Card.Spec.Channel, ID: d.Delivery.Job}); h != nil {
+		return view.WaitOf(tx, h, time.Now())
+	}
+	return nil
 }
 
 func (s *Server) getFace(ctx context.Context, in *CardPath) (*body[json.RawMessage], error) {

@@ -117,7 +117,7 @@ func TestCreate_NamesTheWrongField(t *testing.T) {
 		{approve + `"need": 4`, "need"},
 		{approve + `"need": 3, "requester": "LiSi"`, "need"},
 		{approve + `"need": 2, "to": {"users": ["lisi", "LiSi"]}`, "need"},
-		{approve + `"need": "all", "to": {"departments": [1]}`, "need"},
+		{approve + `"need": "all", "to": {"departments": [404]}`, "to"},
 		{approve + `"need": "all", "escalate": [{"after": "1m", "to": {"users": ["u0001"]}}]`, "escalate[0].to"},
 		{approve + `"need": 0`, "need"},
 		{approve + `"need": true`, "need"},
@@ -141,7 +141,8 @@ func TestCreate_NamesTheWrongField(t *testing.T) {
 			t.Errorf("%.100s: %q does not name %s", tc[0], detail, tc[1])
 		}
 	}
-	s.Post("/v1/cards", `{}`).Want(http.StatusUnprocessableEntity, `"location":"body.to"`, `"location":"body.rule"`)
+	s.Post("/v1/cards", `{}`).Want(http.StatusUnprocessableEntity, `"location":"body.rule"`)
+	s.Post("/v1/cards", `{"app": "ops", "rule": "claim", "title": "T"}`).Want(http.StatusUnprocessableEntity, `"location":"body.to"`)
 	if many := s.Post("/v1/cards", apitest.Card(`"to": {"users": `+repeated("%d", 5000)+`}`)); len(many.Body) > 4096 {
 		t.Errorf("5000 mistakes got an answer of %d bytes", len(many.Body))
 	}

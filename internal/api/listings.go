@@ -11,18 +11,38 @@ import (
 )
 
 type listInput struct {
-	Ref    string     `query:"ref" maxLength:"256"`
-	User   string     `query:"user" maxLength:"256" doc:"Cards that name this person, or that they answered."`
-	State  card.State `query:"state" enum:"open,processing,held,completed,expired,cancelled,failed"`
-	Since  string     `query:"since" example:"2026-01-02T03:04:05Z" doc:"Cards made at or after this time."`
-	Until  string     `query:"until" doc:"Cards made before this time."`
-	Search string     `query:"q" maxLength:"256" doc:"Cards whose title, text or ref holds this text, in any case. It has no index, so pages may be short."`
+	Ref       string       `query:"ref" maxLength:"256"`
+	User      string       `query:"user" maxLength:"256" doc:"Cards that asked this person, or that they pressed."`
+	Pending   string       `query:"pending" maxLength:"256" doc:"Open cards that wait for this person."`
+	Winner    string       `query:"winner" maxLength:"256"`
+	Requester string       `query:"requester" maxLength:"256"`
+	App       string       `query:"app" maxLength:"256"`
+	Bot       string       `query:"bot" maxLength:"256"`
+	Rule      card.Rule    `query:"rule" enum:"claim,approve,poll,notice"`
+	Outcome   card.Outcome `query:"outcome" enum:"claimed,approved,rejected,closed"`
+	Pool      string       `query:"pool" maxLength:"256"`
+	Stuck     bool         `query:"stuck" doc:"Only the cards that are stuck."`
+	State     card.State   `query:"state" enum:"open,processing,held,completed,expired,cancelled,failed"`
+	Since     string       `query:"since" example:"2026-01-02T03:04:05Z" doc:"Cards made at or after this time."`
+	Until     string       `query:"until" doc:"Cards made before this time."`
+	Search    string       `query:"q" maxLength:"256" doc:"Cards whose title, text or ref holds this text, in any case. It has no index, so pages may be short."`
 	Paging
 }
 
 func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[view.Detail]], error) {
 	c := callerOf(ctx)
-	filter := store.Filter{Ref: in.Ref, User: in.User, State: in.State}
+	filter := store.Filter{
+		Ref: in.Ref, User: in.User, Pending: in.Pending, Winner: in.Winner, Requester: in.Requester,
+		Rule: in.Rule, State: in.State, Outcome: in.Outcome, Pool: in.Pool, Stuck: in.Stuck,
+	}
+	switch {
+	case in.App != "" && in.Bot != "":
+		return nil, invalid("query.bot", "cannot go with app, since a card has one or the other")
+	case in.App != "":
+		filter.Channel = card.App.Named(in.App)
+	case in.Bot != "":
+		filter.Channel = card.Bot.Named(in.Bot)
+	}
 	if c.Role == RoleSend {
 		filter.Client = c.name
 	}

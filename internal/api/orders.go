@@ -1,11 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"context"
-
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
+	"slices"
 )
 
 func (s *Server) orderRoutes() {
@@ -15,8 +16,8 @@ func (s *Server) orderRoutes() {
 		return r
 	}
 	plain := func(verb card.Verb, summary string) {
-		handle(s, order(verb, summary), func(ctx context.Context, in *orderInput[view.Order]) (*body[view.Detail], error) {
-			return s.giveOrder(ctx, in.CardPath, in.Keyed, card.Order{Verb: verb, By: by(ctx, orZero(in.Body))})
+		handle(s, order(verb, summary), func(ctx context.Context, in *orderInput[view.CardOrder]) (*body[view.Detail], error) {
+			return s.giveOrder(ctx, in.CardPath, in.Keyed, orderOf(ctx, verb, orZero(in.Body)), view.Audience{})
 		})
 	}
 	plain(card.Cancel, "Cancel a card")
@@ -26,12 +27,25 @@ func (s *Server) orderRoutes() {
 
 	handle(s, order(card.Complete, "Complete a card that is processing, held or failed"), s.completeCard)
 	handle(s, order(card.Resend, "Send a card to more people, or again to those pending"), s.resendCard)
+	handle(s, order(card.Assign, "Give a claim, or somebody's place in an approval, to a person"), s.assignCard)
+	handle(s, order(card.Cosign, "Make an approval, or its present step, need one more person"), s.cosignCard)
+
+	edit := on("PATCH /v1/cards/{id}", "edit-card", senders(), "Change a card that has not ended")
+	edit.Description = "On an approval, an answered poll or a template_card, only priority and expires_in can change."
+	handle(s, edit, s.editCard)
 }
 
+// orderInput is for an order whose body may be left out.
 type orderInput[Body any] struct {
 	CardPath
 	Keyed
 	Body *Body
+}
+
+type fullOrderInput[Body any] struct {
+	CardPath
+	Keyed
+	Body Body
 }
 
 func orZero[T any](optional *T) (value T) {
@@ -45,28 +59,51 @@ func by(ctx context.Context, o view.Order) card.By {
 	return card.By{Actor: o.Actor, Reason: o.Reason, Client: callerOf(ctx).name}
 }
 
+func orderOf(ctx context.Context, verb card.Verb, o view.CardOrder) card.Order {
+	return card.Order{Verb: verb, By: by(ctx, o.Order), IfState: o.IfState}
+}
+
 func (s *Server) completeCard(ctx context.Context, in *orderInput[view.Completion]) (*body[view.Detail], error) {
 	given := orZero(in.Body)
-	order := card.Order{Verb: card.Complete, By: by(ctx, given.Order)}
+	order := orderOf(ctx, card.Complete, given.CardOrder)
 	if result := given.Stored(); result.Text != "" || result.Link != "" || len(result.Fields) > 0 {
 		if err := result.Check(); err != nil {
 			return nil, err
 		}
 		order.Result = &result
 	}
-	return s.giveOrder(ctx, in.CardPath, in.Keyed, order)
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, order, view.Audience{})
 }
 
 func (s *Server) resendCard(ctx context.Context, in *orderInput[view.Resend]) (*body[view.Detail], error) {
 	given := orZero(in.Body)
-	return s.giveOrder(ctx, in.CardPath, in.Keyed, card.Order{Verb: card.Resend, By: by(ctx, given.Order), To: card.Audience(given.To)})
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, orderOf(ctx, card.Resend, given.CardOrder), given.To)
 }
 
-func (s *Server) giveOrder(ctx context.Context, path CardPath, key Keyed, order card.Order) (*body[view.Detail], error) {
-	if err := order.By.Check(); err != nil {
+func (s *Server) assignCard(ctx context.Context, in *fullOrderInput[view.Assignment]) (*body[view.Detail], error) {
+	order := orderOf(ctx, card.Assign, in.Body.CardOrder)
+	order.User, order.From = in.Body.User, in.Body.From
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, order, view.Audience{})
+}
+
+func (s *Server) cosignCard(ctx context.Context, in *fullOrderInput[view.Cosigning]) (*body[view.Detail], error) {
+	order := orderOf(ctx, card.Cosign, in.Body.CardOrder)
+	order.User = in.Body.User
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, order, view.Audience{})
+}
+
+func (s *Server) editCard(ctx context.Context, in *fullOrderInput[view.Edit]) (*body[view.Detail], error) {
+	changes, err := in.Body.Changes()
+	if err != nil {
 		return nil, err
 	}
-	// Only the spec is needed, and it never changes: any copy that has it will do.
+	order := orderOf(ctx, card.Edit, in.Body.CardOrder)
+	order.Changes = &changes
+	return s.giveOrder(ctx, in.CardPath, in.Keyed, order, view.Audience{})
+}
+
+func (s *Server) giveOrder(ctx context.Context, path CardPath, key Keyed, order card.Order, to view.Audience) (*body[view.Detail], error) {
+	// The checks need only what no edit changes, so any copy that has the card will do.
 	var c card.Card
 	look := func(tx *store.Tx) (err error) {
 		c, err = path.find(ctx, tx)
@@ -77,16 +114,34 @@ func (s *Server) giveOrder(ctx context.Context, path CardPath, key Keyed, order 
 			return nil, err
 		}
 	}
-	if err := c.Spec.CheckAudience("to", order.To, false); err != nil {
-		return nil, err
+	order.To = to.Stored()
+	request := []any{c.ID, order}
+	if to.NeedsLookup() {
+		request = append(request, to)
 	}
-	once, err := key.once(ctx, c.ID, order)
+	once, err := key.once(ctx, request...)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := s.write(ctx, store.GiveOrder{Once: once, Card: c.ID, Order: order})
+	var reply store.Reply
+	if err = s.prepareOrder(ctx, c.Spec, &order, to); err != nil {
+		reply, err = s.firstReply(ctx, once, err)
+	} else {
+		reply, err = s.write(ctx, store.GiveOrder{Once: once, Card: c.ID, Order: order})
+	}
 	if err != nil {
 		return nil, err
 	}
 	return answer(s.detailOf(reply.Card), nil)
+}
+
+func (s *Server) prepareOrder(ctx context.Context, spec *card.Spec, order *card.Order, to view.Audience) error {
+	if err := s.lookUp(ctx, spec.Channel, spec.Requester, "to", &to); err != nil {
+		return err
+	}
+	if order.User != "" && slices.Contains(callerOf(ctx).setup.BlindBots, spec.Channel) {
+		return invalid("body.user", "could not be known when they press, "+blindBot(spec.Channel))
+	}
+	order.To = to.Stored()
+	return cmp.Or(checkManager(to, spec.Requester), order.Check(spec))
 }

@@ -66,7 +66,7 @@ func TestOrders_RetryAndCompleteABackendsWork(t *testing.T) {
 
 func TestIdempotencyKey_HoldsOnEveryPost(t *testing.T) {
 	s, _ := withClients(t)
-	id := s.Create(`"rule": "poll"`)
+	id := s.Create(`"rule": "approve"`)
 	fill := strings.NewReplacer("POST ", "", "{id}", id, "{destination}", "app:hr", "{name}", "prod")
 	for _, route := range routes(s) {
 		path, body, other := fill.Replace(route), `{"reason": "one"}`, `{"reason": "two"}`
@@ -75,6 +75,12 @@ func TestIdempotencyKey_HoldsOnEveryPost(t *testing.T) {
 			continue
 		case path == "/v1/cards":
 			body, other = apitest.Card(""), apitest.Card(`"text": "two"`)
+		case strings.HasSuffix(path, "sign"):
+			body, other = `{"user": "lisi"}`, `{"user": "wangwu"}`
+			if strings.HasSuffix(path, "assign") {
+				body = `{"user": "u0001", "from": "zhangsan"}`
+				other = strings.Replace(body, "u0001", "u0002", 1)
+			}
 		case path == "/v1/alerts/prod":
 			body, other = firing("Down", "05:00:00Z"), firing("Slow", "05:00:00Z")
 		}

@@ -13,17 +13,14 @@ const namedPage = 100
 
 type peopleInput struct {
 	CardPath
-	Status card.Standing `query:"status" enum:"answered,pending,unreachable"`
-	Names  bool          `query:"names" doc:"Wait up to 3 s for the names that this node has not looked up yet. A page then holds at most 100 people."`
+	Status card.Standing `query:"status" enum:"answered,pending,unreachable,excused"`
+	Names  bool          `query:"names" doc:"Wait up to 3 s for the names that this node has not looked up yet. Without a directory, a page then holds at most 100 people."`
 	Paging
 }
 
-func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Page[view.Person]], error) {
-	if in.Names {
-		in.Limit = min(in.Limit, namedPage)
-	}
+func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.People], error) {
 	var c card.Card
-	var page view.Page[view.Person]
+	var page view.People
 	err := s.read(ctx, func(tx *store.Tx) (err error) {
 		if c, err = in.find(ctx, tx); err != nil {
 			return err
@@ -32,9 +29,23 @@ func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Pa
 		if err != nil {
 			return err
 		}
-		page = fill(tx, peopleListing, in.Limit, tx.People(c.ID, after), func(p card.Person) (view.Person, bool) {
-			person := view.PersonOf(p, c.Round)
-			return person, in.Status == "" || person.Status == in.Status
+		directory := tx.Directory(c.Spec.Channel)
+		if in.Names && !directory.Read() {
+			in.Limit = min(in.Limit, namedPage)
+		}
+		if after == "" {
+			page.Counts = countPeople(tx, c)
+		}
+		if !tx.KnowsEverybody(c.ID) {
+			page.Warning = unlistedWarning(c.Spec)
+		}
+		page.Page = fill(tx, peopleListing, in.Limit, tx.People(c.ID, after), func(p card.Person) (view.Person, bool) {
+			person := view.PersonOf(p, c)
+			wanted := in.Status == "" || person.Status == in.Status
+			if wanted {
+				describe(directory, &person, p.Named || p.Answer != nil)
+			}
+			return person, wanted
 		})
 		return nil
 	})
@@ -48,4 +59,33 @@ func (s *Server) listPeople(ctx context.Context, in *peopleInput) (*body[view.Pa
 		page.Items[i].Name = s.nameOf(c.Spec, p.User)
 	}
 	return answer(page, nil)
+}
+
+func countPeople(tx *store.Tx, c card.Card) *view.PeopleCounts {
+	counts := &view.PeopleCounts{}
+	for _, p := range tx.People(c.ID, "") {
+		counts.Add(c.Standing(p))
+	}
+	return counts
+}
+
+func unlistedWarning(spec *card.Spec) string {
+	const unknown = ", so those who have not answered are unknown, and are not listed"
+	if spec.InChat() {
+		return "a bot is not told who is in a chat" + unknown
+	}
+	return "the card went to a group whose members were not in the app's directory then" + unknown + "; see `dibs doctor`"
+}
+
+// describe adds what the directory has. A roster keeps no id as it is spelled.
+func describe(directory store.Directory, p *view.Person, spelled bool) {
+	m, ok := directory.Member(p.User)
+	if ok && !spelled {
+		p.User = m.ID
+	}
+	for _, id := range m.Departments {
+		if department, ok := directory.Department(id); ok {
+			p.Departments = append(p.Departments, department.Name)
+		}
+	}
 }

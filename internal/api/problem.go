@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func afterOutage(method string) string {
 	switch method {
 	case http.MethodGet:
 		return "; try again"
-	case http.MethodPost:
+	case http.MethodPost, http.MethodPatch:
 		return unknown + " with the same Idempotency-Key"
 	}
 	return unknown
@@ -70,7 +71,10 @@ func unavailable(retryAfter int, message string) error {
 }
 
 func refused(r *store.Refusal) error {
-	message := view.Refusal(r)
+	field, message := view.Refusal(r)
+	if field != "" || r.Kind == store.Unfit {
+		return invalid("body."+cmp.Or(field, "to"), message)
+	}
 	switch r.Kind {
 	case store.NotFound:
 		return huma.Error404NotFound(message)

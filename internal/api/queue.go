@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -70,7 +71,10 @@ func (s *setup) destination(tx *store.Tx, d card.Destination) view.Destination {
 	q := tx.Queue.State(d)
 	v := view.Destination{Name: d, Configured: s.configured(d), Paused: q.Paused, Waiting: q.Waiting, Dead: q.Dead}
 	if t := q.Trouble; t.Since != 0 {
-		v.Trouble = &view.Trouble{Since: view.TimeOf(t.Since), Node: t.Node, Error: t.Error}
+		v.Trouble = &view.Trouble{Since: view.TimeOf(t.Since), Node: t.Node, Error: t.Error, Outage: q.Failing.Outage()}
+	}
+	if f := q.Failing; f.Runs > 0 {
+		v.Failing = &view.Failing{Since: view.TimeOf(f.Since), Runs: f.Runs, Error: f.Error}
 	}
 	if job := tx.Queue.Oldest(d); job != nil {
 		v.OldestAt = view.TimeOf(job.Head().CreatedAt)
@@ -84,6 +88,7 @@ func (s *Server) getQueue(ctx context.Context, _ *struct{}) (*body[view.Queue], 
 		all.Destinations = callerOf(ctx).queue(tx)
 		return nil
 	})
+	s.addWaits(ctx, all.Destinations)
 	return answer(all, err)
 }
 
@@ -95,6 +100,7 @@ type jobsInput struct {
 
 func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*body[view.Page[view.Job]], error) {
 	var page view.Page[view.Job]
+	waits := map[uint64]*view.Wait{}
 	err := s.read(ctx, func(tx *store.Tx) error {
 		if err := in.check(ctx, tx); err != nil {
 			return err
@@ -108,9 +114,17 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*body[view.Page[v
 			jobs = tx.Queue.DeadJobs(in.Destination, after)
 		}
 		id := func(j queue.Job) uint64 { return j.Head().ID }
-		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j queue.Job) (view.Job, bool) { return view.JobOf(j, in.State), true })
+		page = fill(tx, jobListing, in.Limit, numbered(jobs, id), func(j queue.Job) (view.Job, bool) {
+			job := view.JobOf(j, in.State)
+			if in.State == view.Waiting {
+				job.Waiting = view.WaitOf(tx, j.Head(), time.Now())
+				waits[job.ID] = job.Waiting
+			}
+			return job, true
+		})
 		return nil
 	})
+	s.refineWaits(ctx, in.Destination, waits)
 	return answer(page, err)
 }
 

@@ -68,7 +68,7 @@ func TestQueue_RetriesAndDropsDeadJobs(t *testing.T) {
 	}
 	same(t, "job", dead[0], view.Job{
 		ID: dead[0].ID, State: view.Dead, Kind: "call", Destination: "backend:erp", CardID: ids[0], Event: "card.claimed",
-		Attempts: 1, LastError: "answered 500 Internal Server Error", CreatedAt: dead[0].CreatedAt, DueAt: dead[0].DueAt,
+		Attempts: 1, LastError: "answered 500 Internal Server Error", CreatedAt: dead[0].CreatedAt, DueAt: dead[0].DueAt, Priority: "normal",
 	})
 
 	mended.Store(true)

@@ -65,6 +65,7 @@ type Node interface {
 type Options struct {
 	Cluster *cluster.Cluster
 	Node    Node
+	Pacing  Pacing
 	Logger  *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
@@ -74,6 +75,7 @@ type Options struct {
 type Server struct {
 	cluster *cluster.Cluster
 	node    Node
+	pacing  Pacing
 	log     *slog.Logger
 	setup   atomic.Pointer[setup]
 
@@ -90,7 +92,7 @@ type Server struct {
 // New returns a server. A cluster can have only one.
 func New(settings Settings, options Options) (*Server, error) {
 	s := &Server{
-		cluster: options.Cluster, node: options.Node, log: options.Logger,
+		cluster: options.Cluster, node: options.Node, pacing: options.Pacing, log: options.Logger,
 		mux: http.NewServeMux(), draining: make(chan struct{}),
 		requests:  newGate("requests", maxRequests),
 		waits:     newGate("requests with ?wait", maxWaits),
@@ -118,6 +120,7 @@ func New(settings Settings, options Options) (*Server, error) {
 	if err := s.serveConsole(); err != nil {
 		return nil, fmt.Errorf("read the console: %w", err)
 	}
+	cluster.Handle(s.cluster, waitsCall, s.answerWaits)
 	cluster.Handle(s.cluster, reportCall, func(context.Context, struct{}) (view.Report, error) { return s.node.Report(), nil })
 	return s, nil
 }
@@ -159,7 +162,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) noRoute(w http.ResponseWriter, r *http.Request) {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "" {
 			allowed = append(allowed, method)
 		}

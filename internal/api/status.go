@@ -43,6 +43,9 @@ func (s *Server) getStatus(ctx context.Context, _ *struct{}) (*body[view.Status]
 		status.Cards, status.Queue = cardCounts(tx.Summary()), callerOf(ctx).queue(tx)
 		return nil
 	})
+	if status.Current {
+		s.addWaits(ctx, status.Queue)
+	}
 	return answer(status, err)
 }
 

@@ -1,9 +1,6 @@
 package card
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Message is a send to queue.
 type Message struct {
@@ -15,7 +12,49 @@ type Message struct {
 // Created asks a new card's first people.
 type Created struct{ To Audience }
 
-func (c Created) apply(ch *change) { ch.askOrAbandon(c.To) }
+func (c Created) apply(ch *change) {
+	switch {
+	case len(ch.Spec.Steps) > 0:
+		ch.beginSteps()
+	case !ch.Spec.NeedsMembers(c.To):
+		ch.askOrAbandon(c.To)
+	case ch.Spec.NeedAll:
+		ch.askAll(c.To)
+	case !ch.world.Lists(c.To):
+		ch.abandon(MembersUnknown, "escalate")
+	default:
+		ch.askOrAbandon(c.To)
+	}
+}
+
+// askAll names every member, so that the card knows when all have answered.
+func (ch *change) askAll(to Audience) {
+	users, known := ch.expand(to)
+	switch {
+	case !known:
+		ch.abandon(MembersUnknown, "to")
+	case len(users) == 0:
+		ch.abandon(TooFewPeople, "to")
+	case ch.Spec.Rule == RuleApprove && len(users) > MaxWinners:
+		ch.abandon(TooManyApprovers, "to")
+	default:
+		if ch.Spec.Rule == RuleApprove {
+			ch.Needed = len(users)
+		}
+		ch.askOrAbandon(Audience{Users: users})
+	}
+}
+
+// expand lists the people whom an audience means, less the requester.
+func (ch *change) expand(to Audience) (users []string, known bool) {
+	if to.HasGroups() {
+		if !ch.world.Lists(to) {
+			return nil, false
+		}
+		users = ch.world.Members(to)
+	}
+	return withoutUser(distinct(slices.Concat(to.Users, users)), ch.Spec.Requester), true
+}
 
 // askOrAbandon is for an input that is of no use unless the card is sent.
 func (ch *change) askOrAbandon(to Audience) {
@@ -23,36 +62,61 @@ func (ch *change) askOrAbandon(to Audience) {
 	ch.abandoned = ch.Refusal != nil
 }
 
+// askOrSay is for an input that stands even if the card cannot be sent.
+func (ch *change) askOrSay(to Audience) {
+	if refusal := ch.ask(to); refusal != nil {
+		ch.emit(EventSendFailed, By{Reason: refusal.TextAtFormat1()})
+	}
+}
+
 // ask sends the card to an audience, or says why it cannot. An empty audience
-// means those who have not answered.
+// means whoever the card waits for.
 func (ch *change) ask(to Audience) *Refusal {
 	if to.Empty() {
-		if to = (Audience{Users: ch.pending(), Chat: ch.Spec.Chat}); to.Empty() {
+		if to = ch.reminded(); to.Empty() {
 			return &Refusal{Code: NobodyPending}
 		}
-	} else if named := ch.Named + ch.strangers(to.Users); named > MaxUsers {
+		return ch.send(to)
+	}
+	if ch.Step() > 0 {
+		users, known := ch.expand(to)
+		if !known {
+			return &Refusal{Code: MembersUnknown, Subject: "to"}
+		}
+		if to = (Audience{Users: users}); to.Empty() {
+			return &Refusal{Code: TooFewPeople, Subject: "to"}
+		}
+	}
+	if named := ch.Named + ch.strangers(to.Users); named > MaxUsers {
 		return &Refusal{Code: TooManyPeople, Count: named}
 	}
+	refusal := ch.send(to)
+	if refusal == nil {
+		ch.Public = ch.Public || to.Public()
+		ch.name(to.Users)
+	}
+	return refusal
+}
+
+func (ch *change) reminded() Audience {
+	switch {
+	case ch.Spec.InChat():
+		return Audience{Chat: ch.Spec.Chat}
+	case ch.State == Held && ch.world.Format() >= 2:
+		return Audience{Users: ch.Winners}
+	}
+	return Audience{Users: slices.Collect(ch.awaited)}
+}
+
+func (ch *change) send(to Audience) *Refusal {
 	parts := to.Split()
 	if sends := ch.world.Sends() + len(ch.Messages); sends+len(parts) > MaxSends {
 		return &Refusal{Code: TooManySends, Count: sends}
 	}
-	ch.Public = ch.Public || to.Public()
-	ch.name(to.Users)
 	for _, part := range parts {
 		ch.Messages = append(ch.Messages, Message{To: part})
 	}
 	return nil
-}
-
-// pending lists those who were named, can be reached and have not answered.
-func (ch *change) pending() (users []string) {
-	for p := range ch.people() {
-		if p.Named && p.Standing(ch.Round) == Pending && !SameUser(p.User, ch.Spec.Requester) {
-			users = append(users, p.User)
-		}
-	}
-	return users
 }
 
 func (ch *change) strangers(users []string) (n int) {
@@ -67,19 +131,61 @@ func (ch *change) strangers(users []string) (n int) {
 // name adds people to those whose presses count. It takes them in the order of
 // their keys, which is the cheapest to store.
 func (ch *change) name(users []string) {
-	byKey := func(a, b string) int { return strings.Compare(UserKey(a), UserKey(b)) }
-	for _, user := range slices.SortedStableFunc(slices.Values(users), byKey) {
-		if p := ch.person(user); !p.Named {
-			p.Named = true
-			ch.Named++
-			ch.setPerson(p)
+	for _, user := range slices.SortedStableFunc(slices.Values(users), byUserKey) {
+		p := ch.person(user)
+		if ch.names(p) {
+			continue
 		}
+		if !p.Named {
+			ch.Named++
+		}
+		p.Named, p.Step, p.HandedOver = true, ch.Step(), false
+		ch.setPerson(p)
 	}
 }
 
-// tellOfEnd sends the requester a note if the card, which was in the given state, has ended.
+// AskAgain sends a fresh card, once a round, for one that has opened again while
+// its copies cannot be redrawn.
+type AskAgain struct {
+	// Unlisted holds the card's groups whose members are not known.
+	Unlisted Audience
+}
+
+func (a AskAgain) apply(ch *change) {
+	if ch.State != Open || ch.AskedAgain {
+		return
+	}
+	ch.AskedAgain = true
+	to := a.Unlisted
+	if !to.Everyone {
+		reminded := ch.reminded()
+		to.Users, to.Chat = reminded.Users, reminded.Chat
+	}
+	if !to.Empty() {
+		_ = ch.send(to) // At the limit on sends, the card is reported stale.
+	}
+}
+
+func (ch *change) tell(to Audience) {
+	for _, part := range to.Split() {
+		ch.Messages = append(ch.Messages, Message{To: part, Note: true})
+	}
+}
+
+// tellOfEnd tells the requester and cc if the card, which was in the given state, has ended.
 func (ch *change) tellOfEnd(was State) {
-	if ch.Spec.Requester != "" && !ch.Spec.InChat() && ch.State.Ended() && ch.State != was {
-		ch.Messages = append(ch.Messages, Message{To: Audience{Users: []string{ch.Spec.Requester}}, Note: true})
+	if !ch.State.Ended() || ch.State == was || ch.Spec.Requester == "" && ch.Spec.CC.Empty() || ch.Spec.InChat() {
+		return
+	}
+	to := ch.Spec.CC
+	// By user id where that can be done, so that a requester among them is told once.
+	if users, known := ch.expand(to); known {
+		to = Audience{Users: users}
+	}
+	if ch.Spec.Requester != "" && !to.Everyone {
+		to.Users = slices.Concat([]string{ch.Spec.Requester}, to.Users)
+	}
+	if !to.Empty() {
+		ch.tell(to)
 	}
 }

@@ -15,8 +15,14 @@ type Audience struct {
 }
 
 // Public reports whether the audience holds people whom it does not name.
-func (a Audience) Public() bool {
-	return a.Everyone || a.Chat != "" || len(a.Departments) > 0 || len(a.Tags) > 0
+func (a Audience) Public() bool { return a.Chat != "" || a.HasGroups() }
+
+// HasGroups reports whether the audience holds departments, tags or everyone.
+func (a Audience) HasGroups() bool { return a.Everyone || len(a.Departments) > 0 || len(a.Tags) > 0 }
+
+// Groups is the audience without those whom it names.
+func (a Audience) Groups() Audience {
+	return Audience{Departments: a.Departments, Tags: a.Tags, Everyone: a.Everyone}
 }
 
 // Empty reports whether the audience holds nobody.

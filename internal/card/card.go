@@ -7,8 +7,8 @@
 package card
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -74,7 +74,7 @@ type Status struct {
 	State State `cbor:"1,keyasint"`
 	// Version rises whenever the shared face changes.
 	Version uint32 `cbor:"2,keyasint"`
-	// Round starts at 1 and rises with each release.
+	// Round starts at 1 and rises with each release, or each step.
 	Round   uint32  `cbor:"3,keyasint"`
 	Outcome Outcome `cbor:"4,keyasint,omitempty"`
 	// Winners are those whose presses decide the card, in order: the claimers,
@@ -92,7 +92,7 @@ type Status struct {
 	// chat. Until then only named people's presses count.
 	Public bool `cbor:"10,keyasint,omitempty"`
 
-	// OpenedAt starts the timers: the creation, or the latest release.
+	// OpenedAt starts the timers: when the round began.
 	OpenedAt  Time `cbor:"11,keyasint"`
 	DecidedAt Time `cbor:"12,keyasint,omitempty"`
 	// ChangedAt is when Version last rose.
@@ -115,6 +115,31 @@ type Status struct {
 	ActedAt Time `cbor:"21,keyasint,omitempty"`
 	// Unanswered marks a failure whose Reason is ours, and not the backend's.
 	Unanswered bool `cbor:"22,keyasint,omitempty"`
+
+	// Stuck marks an open card that those it reached can no longer decide.
+	Stuck bool `cbor:"23,keyasint,omitempty" since:"2"`
+	// Needed takes the place of Spec.Need, if that depends on who was asked.
+	Needed int `cbor:"24,keyasint,omitempty" since:"2"`
+	// Passed holds the steps that are over, and StepApprovers the present one's approvers.
+	Passed        []PassedStep `cbor:"25,keyasint,omitempty" since:"2"`
+	StepApprovers []string     `cbor:"26,keyasint,omitempty" since:"2"`
+	// Cosigners must all approve in this round, besides those whom it needs.
+	Cosigners       []string `cbor:"27,keyasint,omitempty" since:"2"`
+	RejectionReason string   `cbor:"28,keyasint,omitempty" since:"2"`
+	// NudgedAt and Withdrawn are the requester's doing.
+	NudgedAt  Time `cbor:"29,keyasint,omitempty" since:"2"`
+	Withdrawn bool `cbor:"30,keyasint,omitempty" since:"2"`
+	// Assigned is the latest winner who was given the claim by an order.
+	Assigned string `cbor:"31,keyasint,omitempty" since:"2"`
+	// HeldUntil is when a hold runs out, under Spec.HoldFor.
+	HeldUntil      Time `cbor:"32,keyasint,omitempty" since:"2"`
+	HolderReminded bool `cbor:"33,keyasint,omitempty" since:"2"`
+	// AskedAgain is set once this round has had a fresh card: see AskAgain.
+	AskedAgain bool `cbor:"34,keyasint,omitempty" since:"2"`
+	// Revision counts the edits of the spec.
+	Revision uint32 `cbor:"35,keyasint,omitempty" since:"2"`
+	// ExpiresFrom, if set, takes the place of OpenedAt for Spec.ExpiresIn.
+	ExpiresFrom Time `cbor:"36,keyasint,omitempty" since:"2"`
 }
 
 // Result is drawn on every copy of a card.
@@ -166,27 +191,14 @@ func (c Card) faceMayChange() bool {
 	return !c.FinalFace() || c.FailedInBackend() && !c.Spec.Adopted()
 }
 
-// ExpiresAt is when the present round runs out, or zero.
-func (c Card) ExpiresAt() Time {
-	if c.Spec.ExpiresIn == 0 {
-		return 0
-	}
-	return c.OpenedAt.Add(c.Spec.ExpiresIn)
-}
-
-// Need is how many approvals decide the card.
-func (c Card) Need() int { return max(c.Spec.Need, 1) }
+// Need is how many approvals decide the card, or its present step.
+func (c Card) Need() int { return cmp.Or(c.Needed, c.Spec.Need, 1) }
 
 // Seats is how many claims decide the card.
 func (c Card) Seats() int { return max(c.Spec.Seats, 1) }
 
+// NamesShown is how many winners a face names before it counts the rest.
+const NamesShown = 3
+
 // HasWinner reports whether user is among the winners.
-func (c Card) HasWinner(user string) bool {
-	return slices.ContainsFunc(c.Winners, func(w string) bool { return SameUser(w, user) })
-}
-
-// UserKey folds a WeCom user id, which is case-insensitive.
-func UserKey(user string) string { return strings.ToLower(user) }
-
-// SameUser reports whether two ids name one person.
-func SameUser(a, b string) bool { return strings.EqualFold(a, b) }
+func (c Card) HasWinner(user string) bool { return hasUser(c.Winners, user) }

@@ -14,10 +14,28 @@ type World interface {
 	Format() int
 	// Person returns what the card knows of user, which may be only the id.
 	Person(user string) Person
-	// People yields all whom the card knows, in the order of their UserKey.
+	// People yields all whom the card knows, the members of its groups too, in the
+	// order of their UserKey. Whoever is Inactive comes as Unreachable.
 	People() iter.Seq[Person]
+	// InGroup reports whether user was in one of the card's groups when it was sent.
+	InGroup(user string) bool
+	// KnowsEverybody reports whether People holds all whose presses count.
+	KnowsEverybody() bool
+	// RealUser turns an id from a bot's press into the directory's, if that is known.
+	RealUser(user string) string
 	// Sends counts the card's messages so far.
 	Sends() int
+
+	// Lists reports whether the directory has every group of an audience, and
+	// Members returns their active members.
+	Lists(to Audience) bool
+	Members(to Audience) []string
+	// Inactive is true of someone whom the directory has as disabled or gone.
+	// Reachable is true of its active members, or of anyone if there is none.
+	Inactive(user string) bool
+	Reachable(user string) bool
+	// Holdings counts, up to limit, the cards of the card's pool whose Holder is user.
+	Holdings(user string, limit int) int
 }
 
 // Effects is what a decision changes besides the card. It commits with the card.
@@ -73,6 +91,16 @@ func (ch *change) enter(state State) {
 	ch.State = state
 	ch.Version++
 	ch.ChangedAt = ch.now
+	ch.Stuck = ch.Stuck && state == Open
+	ch.HeldUntil, ch.HolderReminded = 0, false
+}
+
+// nextRound opens the card afresh.
+func (ch *change) nextRound() {
+	ch.Round++
+	ch.Answers, ch.Escalated, ch.Cosigners, ch.AskedAgain, ch.Stuck = 0, 0, nil, false, false
+	ch.OpenedAt = ch.now
+	ch.enter(Open)
 }
 
 func (ch *change) emit(t EventType, by By) {
@@ -96,7 +124,7 @@ func (ch *change) decide(o Outcome, by By) {
 // finish moves a decided card on, once no backend is left to wait for.
 func (ch *change) finish() {
 	if ch.Spec.Hold {
-		ch.enter(Held)
+		ch.hold()
 	} else {
 		ch.enter(Completed)
 	}

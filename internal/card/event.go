@@ -15,7 +15,15 @@ const (
 	EventExpired   EventType = "expired"
 	EventCancelled EventType = "cancelled"
 	EventFailed    EventType = "failed"
-	EventEscalated EventType = "escalated" // only if the backend asks for it
+
+	// A backend hears these only if it asks for them.
+
+	EventEscalated    EventType = "escalated"
+	EventStuck        EventType = "stuck"
+	EventStepApproved EventType = "step_approved"
+	EventAssigned     EventType = "assigned"
+	EventCosigned     EventType = "cosigned"
+	EventEdited       EventType = "edited"
 )
 
 // The events that only timelines and feeds get.
@@ -50,4 +58,11 @@ type Event struct {
 	Key        string      `cbor:"7,keyasint,omitempty"`
 	Selections []Selection `cbor:"8,keyasint,omitempty"`
 	Verdict    Verdict     `cbor:"9,keyasint,omitempty"`
+
+	// User is who was assigned the card or made a cosigner, and From whose place they took.
+	User string `cbor:"10,keyasint,omitempty" since:"2"`
+	From string `cbor:"11,keyasint,omitempty" since:"2"`
+	Step int    `cbor:"12,keyasint,omitempty" since:"2"`
+	// Result is a backend's answer that came when the card no longer waited for it.
+	Result *Result `cbor:"13,keyasint,omitempty" since:"2"`
 }

@@ -19,7 +19,11 @@ const (
 	MoveAnswer  Move = "answer"  // a poll's submit or "received" button
 	MoveAct     Move = "act"     // the side button, Spec.Action
 	MoveRefresh Move = "refresh" // changes nothing, but earns a response code
-	moveMenu    Move = "menu"
+	MoveRenew   Move = "renew"
+	// These two are the requester's.
+	MoveNudge    Move = "nudge"
+	MoveWithdraw Move = "withdraw"
+	moveMenu     Move = "menu"
 )
 
 // Button is one of a template's own callback buttons.
@@ -32,7 +36,7 @@ type Button struct {
 // From the second round on it carries the round, so that Done or Release on an
 // old copy cannot end a later hold.
 func (c Card) Key(m Move) string {
-	if c.Round <= 1 || m == MoveRefresh || m == MoveAct {
+	if c.Round <= 1 || m == MoveRefresh || m == MoveAct || m == MoveNudge || m == MoveWithdraw {
 		return string(m)
 	}
 	return string(m) + "_" + strconv.FormatUint(uint64(c.Round), 10)
@@ -68,4 +72,9 @@ func (c Card) move(p Press) (m Move, round uint32) {
 		return MoveClaim, c.Round // the edge hands over only the keys it was told to adopt
 	}
 	return parseKey(p.Key)
+}
+
+// OnNote reports whether a key means something on a note, where most do not.
+func (c Card) OnNote(key string) bool {
+	return c.Step() > 0 && (Move(key) == MoveNudge || Move(key) == MoveWithdraw)
 }

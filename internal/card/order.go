@@ -1,5 +1,7 @@
 package card
 
+import "cmp"
+
 // Verb names an order.
 type Verb string
 
@@ -11,6 +13,9 @@ const (
 	Release  Verb = "release"
 	Retry    Verb = "retry"
 	Resend   Verb = "send"
+	Assign   Verb = "assign"
+	Cosign   Verb = "cosign"
+	Edit     Verb = "edit"
 )
 
 // Order changes a card from outside.
@@ -21,10 +26,36 @@ type Order struct {
 	Result *Result `cbor:"3,keyasint,omitempty"`
 	// To goes with Resend. Empty means those who have not answered.
 	To Audience `cbor:"4,keyasint"`
+
+	// An order's JSON is its request's fingerprint, so the rest is left out while unused.
+
+	// IfState refuses the order unless the card is in that state.
+	IfState State `cbor:"5,keyasint,omitempty" json:",omitempty" since:"2"`
+	// User goes with Assign and Cosign, and From is whose place they take.
+	User string `cbor:"6,keyasint,omitempty" json:",omitempty" since:"2"`
+	From string `cbor:"7,keyasint,omitempty" json:",omitempty" since:"2"`
+	// Changes go with Edit.
+	Changes *Changes `cbor:"8,keyasint,omitempty" json:",omitempty" since:"2"`
+	// Personal marks an order that By.Actor gave on their own page.
+	Personal bool `cbor:"9,keyasint,omitempty" json:",omitempty" since:"2"`
 }
 
 func (o Order) apply(ch *change) {
+	if o.IfState != "" && o.IfState != ch.State {
+		ch.Refusal = &Refusal{Code: OtherState, Subject: string(o.IfState), State: ch.State}
+		return
+	}
+	if o.Personal && !ch.mayGive(o) {
+		ch.refuse(NotPending, o.By.Actor)
+		return
+	}
 	switch o.Verb {
+	case Assign:
+		ch.assign(o)
+	case Cosign:
+		ch.cosign(o)
+	case Edit:
+		ch.edit(*cmp.Or(o.Changes, &Changes{}), o.By)
 	case Cancel:
 		ch.cancel(o.By)
 	case Close:
@@ -32,11 +63,7 @@ func (o Order) apply(ch *change) {
 	case Complete:
 		ch.complete(o.By, o.Result)
 	case Release:
-		if ch.State != Held {
-			ch.refuseInState(Release)
-			return
-		}
-		ch.release(o.By)
+		ch.releaseByOrder(o.By)
 	case Retry:
 		ch.retry(o.By)
 	case Resend:
@@ -88,6 +115,18 @@ func (ch *change) complete(by By, result *Result) {
 	ch.emit(EventProcessed, by)
 }
 
+func (ch *change) releaseByOrder(by By) {
+	stranded := ch.Spec.Hold && ch.FailedInBackend() && ch.world.Format() >= 2
+	if ch.State != Held && !stranded {
+		ch.refuseInState(Release)
+		return
+	}
+	if stranded {
+		ch.Reason, ch.Unanswered = "", false
+	}
+	ch.takeBack(by)
+}
+
 func (ch *change) retry(by By) {
 	if !ch.FailedInBackend() {
 		ch.refuseInState(Retry)
@@ -126,11 +165,32 @@ func (f Fail) apply(ch *change) {
 	}
 }
 
-// Undelivered ends an open card, or a notice, that reached nobody.
+// LateResult is what a backend made of a decision that the card has since moved
+// on from. The work was done, so what it produced must not be lost.
+type LateResult struct {
+	Result *Result
+	// Round is the one whose decision it was.
+	Round uint32
+}
+
+func (l LateResult) apply(ch *change) {
+	if l.Round == ch.Round && ch.Result == nil {
+		ch.Result = l.Result
+		ch.Version++ // ChangedAt stays, since it says when the card ended.
+	}
+	ch.emit(EventProcessed, By{})
+	ch.Events[len(ch.Events)-1].Result = l.Result
+}
+
+// Undelivered ends an open card, or a notice, that reached nobody and will ask nobody else.
 type Undelivered struct{ Reason string }
 
 func (u Undelivered) apply(ch *change) {
-	if ch.State == Open || ch.State == Completed && ch.Spec.Rule == RuleNotice {
+	if ch.WillAskMore() {
+		if ch.State == Open && ch.world.Format() >= 2 {
+			ch.hurryAlert()
+		}
+	} else if ch.State == Open || ch.State == Completed && ch.Spec.Rule == RuleNotice {
 		ch.Undeliverable = true
 		ch.fail(u.Reason)
 	}

@@ -6,12 +6,18 @@ import (
 	"strings"
 )
 
-// Person is what a card knows of one person who was named or has answered.
+// Person is what a card knows of one person who was asked or has answered.
 type Person struct {
 	User        string  `cbor:"1,keyasint"`
 	Named       bool    `cbor:"2,keyasint,omitempty"`
 	Unreachable bool    `cbor:"3,keyasint,omitempty"`
 	Answer      *Answer `cbor:"4,keyasint,omitempty"`
+	// Step is the last step in which they were named.
+	Step int `cbor:"5,keyasint,omitempty" since:"2"`
+	// HandedOver is set once somebody else has taken their place in an approval.
+	HandedOver bool `cbor:"6,keyasint,omitempty" since:"2"`
+	// Member is set by World.People for someone in a group that the card went to.
+	Member bool `cbor:"-"`
 }
 
 // Answer is a press that counted.
@@ -30,19 +36,32 @@ const (
 	HasAnswered Standing = "answered"
 	Pending     Standing = "pending"
 	Unreachable Standing = "unreachable"
+	// Excused people were asked once, but their step passed or they handed over.
+	Excused Standing = "excused"
 )
 
-// Standing says where p stands in the given round.
-func (p Person) Standing(round uint32) Standing {
+// Standing says where p stands on the card.
+func (c Card) Standing(p Person) Standing {
 	switch {
-	case p.Answer != nil && p.Answer.Round == round:
+	case c.answered(p), p.Answer != nil && p.Step < c.Step() && int(p.Answer.Round) == p.Step:
 		return HasAnswered
+	case p.HandedOver, p.Step != c.Step():
+		return Excused
 	case p.Unreachable:
 		return Unreachable
-	default:
-		return Pending
 	}
+	return Pending
 }
+
+// Awaits reports whether the card, if it is open, waits for p's answer.
+func (c Card) Awaits(p Person) bool {
+	return (p.Named || p.Member) && c.Standing(p) == Pending && !SameUser(p.User, c.Spec.Requester)
+}
+
+func (c Card) answered(p Person) bool { return p.Answer != nil && p.Answer.Round == c.Round }
+
+// names reports whether the card, or its present step, asks p by name.
+func (c Card) names(p Person) bool { return p.Named && p.Step == c.Step() && !p.HandedOver }
 
 // person is World.Person with this change's own effects.
 func (ch *change) person(user string) Person {
@@ -65,17 +84,46 @@ func (ch *change) setPerson(p Person) {
 	ch.People = append(ch.People, p)
 }
 
+// awaited yields those whose answer the card waits for, and who can give it.
+func (ch *change) awaited(yield func(user string) bool) {
+	for p := range ch.people() {
+		if ch.Awaits(p) && !yield(p.User) {
+			return
+		}
+	}
+}
+
 // people is World.People with this change's own effects.
 func (ch *change) people() iter.Seq[Person] {
 	if len(ch.People) == 0 {
 		return ch.world.People()
 	}
-	all := slices.Clone(ch.People)
+	var all []Person
+	for _, p := range ch.People {
+		p.Member, p.Unreachable = ch.world.InGroup(p.User), p.Unreachable || ch.world.Inactive(p.User)
+		all = append(all, p)
+	}
 	for p := range ch.world.People() {
 		if _, changed := ch.changed[UserKey(p.User)]; !changed {
 			all = append(all, p)
 		}
 	}
-	slices.SortFunc(all, func(a, b Person) int { return strings.Compare(UserKey(a.User), UserKey(b.User)) })
+	slices.SortFunc(all, func(a, b Person) int { return byUserKey(a.User, b.User) })
 	return slices.Values(all)
+}
+
+// UserKey folds a WeCom user id, which is case-insensitive.
+func UserKey(user string) string { return strings.ToLower(user) }
+
+// SameUser reports whether two ids name one person.
+func SameUser(a, b string) bool { return strings.EqualFold(a, b) }
+
+func byUserKey(a, b string) int { return strings.Compare(UserKey(a), UserKey(b)) }
+
+func hasUser(users []string, user string) bool {
+	return slices.ContainsFunc(users, func(u string) bool { return SameUser(u, user) })
+}
+
+func withoutUser(users []string, user string) []string {
+	return slices.DeleteFunc(slices.Clone(users), func(u string) bool { return SameUser(u, user) })
 }

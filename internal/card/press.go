@@ -5,21 +5,26 @@ type Verdict string
 
 // The verdicts.
 const (
-	VerdictWon      Verdict = "won"
-	VerdictApproved Verdict = "approved"
-	VerdictRejected Verdict = "rejected"
-	VerdictAnswered Verdict = "answered"
-	VerdictDone     Verdict = "done"
-	VerdictReleased Verdict = "released"
-	VerdictActed    Verdict = "acted"
+	VerdictWon       Verdict = "won"
+	VerdictApproved  Verdict = "approved"
+	VerdictRejected  Verdict = "rejected"
+	VerdictAnswered  Verdict = "answered"
+	VerdictDone      Verdict = "done"
+	VerdictReleased  Verdict = "released"
+	VerdictActed     Verdict = "acted"
+	VerdictRenewed   Verdict = "renewed"
+	VerdictNudged    Verdict = "nudged"
+	VerdictWithdrawn Verdict = "withdrawn"
 
 	VerdictTooLate         Verdict = "too_late" // others decided the card, or it ended
 	VerdictAlreadyAnswered Verdict = "already_answered"
 	VerdictNotAsked        Verdict = "not_asked"
 	VerdictOwnRequest      Verdict = "own_request"
 	VerdictNotHolder       Verdict = "not_holder"
+	VerdictAtLimit         Verdict = "at_limit"     // the presser holds as many of the pool as they may
+	VerdictTooSoon         Verdict = "too_soon"     // for another reminder
 	VerdictIncomplete      Verdict = "incomplete"   // a question was left unanswered
-	VerdictUnidentified    Verdict = "unidentified" // the presser might be the requester; press again
+	VerdictUnidentified    Verdict = "unidentified" // it matters who the presser is; press again
 	VerdictRefreshed       Verdict = "refreshed"    // nothing to say beyond the present face
 
 	// These two come with no card.
@@ -37,44 +42,55 @@ type Press struct {
 	Key        string
 	Menu       bool
 	Selections []Selection
+	// Step is that of the pressed message.
+	Step int
+	// Comment comes from the personal page.
+	Comment string
 }
 
 // pressing is a press, with what the card knows of the presser.
 type pressing struct {
 	Press
 	Person Person
+	// reason is what a rejecter chose among Spec.Reasons.
+	reason string
 }
 
 func (press Press) apply(ch *change) {
-	p := pressing{press, ch.person(press.User)}
+	p := pressing{Press: press, Person: ch.person(press.User)}
+	move, round := ch.move(press)
+	p.Selections, p.reason = ch.takeReason(p.Selections, move)
 	// The press comes before its consequences in the timeline.
 	at := len(ch.Events)
 	ch.emit(EventPressed, p.by())
-	move, round := ch.move(press)
 	ch.Verdict = ch.judge(p, move, round)
 
 	e := &ch.Events[at]
-	e.Key, e.Selections, e.Verdict = p.Key, p.Selections, ch.Verdict
+	e.Key, e.Selections, e.Verdict, e.Step = p.Key, p.Selections, ch.Verdict, p.Step
 	if move == moveMenu {
 		e.Type = EventMenu
 	}
 }
 
-func (p pressing) by() By { return By{Actor: p.Person.User} }
+func (p pressing) by() By { return By{Actor: p.Person.User, Reason: p.Comment} }
 
 func (ch *change) judge(p pressing, move Move, round uint32) Verdict {
 	rule := ch.Spec.Rule
 	switch {
 	case move == moveMenu, move == MoveRefresh:
 		return VerdictRefreshed
-	case !ch.Public && !p.Person.Named:
+	case (move == MoveNudge || move == MoveWithdraw) && ch.world.Format() >= 2:
+		return ch.byRequester(p, move)
+	case p.Step > 0 && p.Step < ch.Step():
+		return ch.judgePassedStep(p, move)
+	case p.Step != ch.Step(), p.Person.HandedOver, !ch.Public && !ch.names(p.Person):
 		return VerdictNotAsked
 	case move == MoveAct:
 		return ch.act(p)
 	case rule == RuleClaim && move == MoveClaim:
 		return ch.claim(p)
-	case ch.Spec.Hold && (move == MoveDone || move == MoveRelease):
-		return ch.endHold(p, move, round)
+	case ch.Spec.Hold && (move == MoveDone || move == MoveRelease || move == MoveRenew && ch.Spec.HoldFor > 0):
+		return ch.byHolder(p, move, round)
 	case rule == RuleApprove && (move == MoveApprove || move == MoveReject):
 		return ch.approve(p, move)
 	case rule == RulePoll && move == MoveAnswer:

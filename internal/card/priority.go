@@ -11,6 +11,18 @@ const (
 	Low    Priority = "low"
 )
 
+// Rank is 0 for the priority that leaves first.
+func (p Priority) Rank() int {
+	switch p {
+	case High:
+		return 0
+	case Low:
+		return 2
+	default:
+		return 1
+	}
+}
+
 // Urgency is the card's priority: the one that it was given, or its kind's.
 func (c Card) Urgency() Priority {
 	switch {

@@ -31,6 +31,29 @@ const (
 	KeyReused      RefusalCode = "key_reused"
 )
 
+// The refusals that came with format 2.
+const (
+	OtherState       RefusalCode = "other_state"        // the state that the order asked for; the card's
+	MembersUnknown   RefusalCode = "members_unknown"    // the request's field
+	TooFewPeople     RefusalCode = "too_few_people"     // the field
+	TooManyApprovers RefusalCode = "too_many_approvers" // the field
+	TooManyCosigners RefusalCode = "too_many_cosigners"
+	AlreadyAnswered  RefusalCode = "already_answered"  // the user
+	AlreadyAsked     RefusalCode = "already_asked"     // the user
+	NotPending       RefusalCode = "not_pending"       // the user
+	OwnRequest       RefusalCode = "own_request"       // the user
+	CannotBeReached  RefusalCode = "cannot_be_reached" // the user
+	AtLimit          RefusalCode = "at_limit"          // the user; the limit
+	AlreadySeen      RefusalCode = "already_seen"      // the field
+	CannotExpire     RefusalCode = "cannot_expire"     // the card's state
+)
+
+// abandon refuses an input that has already had effects.
+func (ch *change) abandon(code RefusalCode, subject string) {
+	ch.refuse(code, subject)
+	ch.abandoned = true
+}
+
 func (ch *change) refuse(code RefusalCode, subject string) {
 	ch.Refusal = &Refusal{Code: code, Subject: subject}
 }

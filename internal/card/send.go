@@ -69,6 +69,19 @@ type Send struct {
 	SettlesAt Time `cbor:"12,keyasint,omitempty"`
 	// NameRedrawAt is when to redraw once more, if a code can be spared: see RedrawForName.
 	NameRedrawAt Time `cbor:"13,keyasint,omitempty"`
+	// Step is the step that the message asks about.
+	Step int `cbor:"14,keyasint,omitempty" since:"2"`
+}
+
+// Shows returns the card as this send's copies should show it. The methods below
+// that take a card want this one.
+func (s Send) Shows(c Card) Card { return c.AsOfStep(s.Step) }
+
+// MayShowNoClaim reports whether a claim that has opened again may have copies of
+// this send on which nobody can take it.
+func (s Send) MayShowNoClaim(c Card) bool {
+	untouched := s.RepliedAt == 0 && s.DrawnEarly == 0 && s.Drawn == 1
+	return c.Spec.Hold && c.State == Open && c.Round > 1 && s.Behind(c) && s.DrawnEarly != c.FaceVersion() && !untouched
 }
 
 // MayExist reports whether anybody may have a copy.

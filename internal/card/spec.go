@@ -50,7 +50,8 @@ func (d Destination) Name() string {
 	return name
 }
 
-// Spec is the part of a card that never changes. Who was asked is not here: a
+// Spec is what a card says and asks. An edit replaces it, and never changes it.
+// Who was asked is not here: a
 // press must not pay for a list of thousands.
 type Spec struct {
 	// Channel is the app or the bot that carries the card.
@@ -99,10 +100,34 @@ type Spec struct {
 
 	// Priority is empty unless it was given: see Card.Urgency.
 	Priority Priority `cbor:"29,keyasint,omitempty" since:"2"`
+
+	// Steps take the place of the audience, Need and Escalate.
+	Steps []Step `cbor:"30,keyasint,omitempty" since:"2"`
+	// SkipRepeats lets an approval count again at a later step that names its approver.
+	SkipRepeats bool `cbor:"31,keyasint,omitempty" since:"2"`
+	// Reasons are offered to whoever rejects.
+	Reasons []string `cbor:"32,keyasint,omitempty" since:"2"`
+	// CC is told the end.
+	CC Audience `cbor:"33,keyasint,omitzero" since:"2"`
+
+	// Nobody wins the card while they hold MaxHeld cards of its Pool.
+	Pool    string        `cbor:"34,keyasint,omitempty" since:"2"`
+	MaxHeld int           `cbor:"35,keyasint,omitempty" since:"2"`
+	HoldFor time.Duration `cbor:"36,keyasint,omitempty" since:"2"`
 }
 
 // Adopted reports whether another system sent the card.
 func (s *Spec) Adopted() bool { return s.ForeignTask != "" }
+
+// NeedsMembers reports whether the card makes sense only if the members of its
+// audience's groups are known.
+func (s *Spec) NeedsMembers(to Audience) bool {
+	reminds, named := false, len(to.Users) > 0
+	for _, e := range s.Escalate {
+		reminds, named = reminds || !e.widens() && !named, named || len(e.To.Users) > 0
+	}
+	return to.HasGroups() && (s.NeedAll || reminds)
+}
 
 // InChat reports whether a bot carries the card.
 func (s *Spec) InChat() bool { return s.Channel.Kind() == Bot }

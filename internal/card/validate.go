@@ -20,6 +20,10 @@ const (
 	MaxKey      = 256 // bytes of a ref, an order key, an actor or a question's key
 	MaxLifetime = 366 * 24 * time.Hour
 
+	MaxCosigners = 20 // in one step
+
+	maxSteps       = 10
+	maxReasons     = 9 // a drop-down has 10 options, and one is "none"
 	maxEscalations = 10
 	maxGroups      = 100 // departments, or tags
 	maxUserID      = 64
@@ -51,12 +55,12 @@ func firstError(errs ...error) error {
 // Prepare checks a new card for the audience to, and fills in what follows from
 // that audience. Its errors are *FieldError.
 func (s *Spec) Prepare(to Audience) error {
-	if to.Empty() {
+	if to.Empty() && len(s.Steps) == 0 {
 		return wrong("to", `names nobody; give users, departments, tags or "everyone": true, or a chat for a bot`)
 	}
 	s.Chat = to.Chat
 	return firstError(s.CheckAudience("to", to, true), s.checkContent(), s.checkOptions(), s.checkQuestions(),
-		s.checkTimers(to), s.prepareQuorum(to))
+		s.checkHold(), s.checkApproval(), s.checkTimers(), s.checkSteps(to), s.prepareQuorum(to))
 }
 
 // CheckAudience checks people whom the card is to be sent to, at first or later.
@@ -201,7 +205,8 @@ func (s *Spec) checkOptions() error {
 		}
 	}
 	return firstError(only("seats", s.Seats != 0, RuleClaim), only("hold", s.Hold, RuleClaim),
-		only("need", s.Need != 0 || s.NeedAll, RuleApprove), only("requester", s.Requester != "", RuleApprove))
+		only("need", s.Need != 0 || s.NeedAll && s.Rule != RulePoll, RuleApprove), only("requester", s.Requester != "", RuleApprove),
+		only("steps", s.Steps != nil, RuleApprove), only("reasons", s.Reasons != nil, RuleApprove), only("cc", !s.CC.Empty(), RuleApprove))
 }
 
 func (s *Spec) checkQuestions() error {
@@ -259,14 +264,14 @@ func checkChoices(field string, options []Option) error {
 	return nil
 }
 
-func (s *Spec) checkTimers(to Audience) error {
+func (s *Spec) checkTimers() error {
 	switch {
 	case s.Rule == RuleNotice && s.ExpiresIn != 0:
 		return wrong("expires_in", `a notice ends at once; use rule "poll" to wait for "received"`)
 	case s.Rule == RuleNotice && len(s.Escalate) > 0:
 		return wrong("escalate", `a notice ends at once; use rule "poll" to wait for "received"`)
-	case s.ExpiresIn != 0 && (s.ExpiresIn < time.Second || s.ExpiresIn > MaxLifetime):
-		return wrong("expires_in", "must be from 1s to 366 days")
+	case checkSpan("expires_in", s.ExpiresIn) != nil:
+		return checkSpan("expires_in", s.ExpiresIn)
 	case len(s.Escalate) > maxEscalations:
 		return wrong("escalate", "has %d steps, over the limit of %d", len(s.Escalate), maxEscalations)
 	}
@@ -282,8 +287,6 @@ func (s *Spec) checkTimers(to Audience) error {
 			return wrong(field+".after", "must be later than the step before; each is counted from the card's opening")
 		case s.ExpiresIn != 0 && e.After >= s.ExpiresIn:
 			return wrong(field+".after", "is not before expires_in, so it would never happen")
-		case e.To.Empty() && users+len(to.Users) == 0 && to.Chat == "":
-			return wrong(field+".to", "is needed, since dibs cannot tell who in a department or a tag has not answered; say who should get the card")
 		case users > usersPerSend:
 			return wrong(field+".to.users", "escalations may name %d people in all; use departments or tags", usersPerSend)
 		}
@@ -311,16 +314,16 @@ func (s *Spec) prepareQuorum(to Audience) error {
 		public = public || e.To.Public()
 	}
 
-	if s.NeedAll {
-		if public {
-			return wrong("need", `"all" needs named users, since a department, tag or chat cannot be counted; give a number`)
-		}
+	if s.NeedAll && s.InChat() {
+		return wrong("need", `"all" needs people who can be counted, and a chat's cannot; give a number`)
+	}
+	if s.NeedAll && !public && s.Rule == RuleApprove {
 		s.Need = len(eligible)
 	}
 	switch {
 	case s.Need > MaxWinners:
 		return wrong("need", "is %d approvals, over the limit of %d; use a poll", s.Need, MaxWinners)
-	case public:
+	case public, len(s.Steps) > 0: // The rules judge these, with the directory at hand.
 		return nil
 	case s.Rule == RuleApprove && max(s.Need, 1) > len(eligible):
 		return wrong("need", "is %d, but only %d of those asked may approve (a requester may not); ask more people", max(s.Need, 1), len(eligible))

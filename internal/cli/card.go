@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -25,7 +24,7 @@ func newCardCommand(e *env) *cobra.Command {
 	})
 	cmd := &cobra.Command{
 		Use:   "card [ID]",
-		Short: "Show, list, export and steer cards",
+		Short: "Show, list, export and change cards",
 		Example: `  dibs card "$ID"
   dibs card list --state open
   dibs card people "$ID" --status pending --out pending.csv
@@ -48,59 +47,8 @@ func newCardCommand(e *env) *cobra.Command {
 		newOrderCommand(e, card.Close, "Close a poll, or a claim with some seats taken", nil),
 		newOrderCommand(e, card.Release, "Take a held card from its holder, and open it again", nil),
 		newOrderCommand(e, card.Retry, "Call the backend of a failed card again", nil),
-		newCardCompleteCommand(e), newCardSendCommand(e),
+		newCardCompleteCommand(e), newCardSendCommand(e), newCardAssignCommand(e), newCardCosignCommand(e), newCardEditCommand(e),
 	)
-	return cmd
-}
-
-// orderBody adds to an order what its verb needs.
-type orderBody func(view.Order) (any, error)
-
-func newOrderCommand(e *env, verb card.Verb, short string, body orderBody) *cobra.Command {
-	var flags orderFlags
-	cmd := &cobra.Command{
-		Use: string(verb) + " ID", Short: short, Args: cobra.ExactArgs(1),
-		RunE: e.withClient(func(ctx context.Context, c *client, args []string) (err error) {
-			r := request{method: http.MethodPost, path: cardPath(args[0]) + "/" + string(verb), body: flags.Order, key: flags.key}
-			if body != nil {
-				if r.body, err = body(flags.Order); err != nil {
-					return err
-				}
-			}
-			var d view.Detail
-			if err := c.do(ctx, r, &d); err != nil {
-				return err
-			}
-			return e.printCard(c, d)
-		}),
-	}
-	flags.declare(cmd)
-	return cmd
-}
-
-func newCardCompleteCommand(e *env) *cobra.Command {
-	var result view.Result
-	var fields []string
-	cmd := newOrderCommand(e, card.Complete, "Complete a card that is processing, held or failed", func(o view.Order) (_ any, err error) {
-		result.Fields, err = parseFields(fields)
-		return view.Completion{Order: o, Result: result}, err
-	})
-	cmd.Example = `  dibs card complete "$ID" --text 已下单 --field 订单号=PO-1042`
-	cmd.Flags().StringVar(&result.Text, "text", "", "a result's `TEXT`, to draw on the card")
-	cmd.Flags().StringArrayVar(&fields, "field", nil, "a result's row, as `NAME=VALUE` (up to 6 times)")
-	cmd.Flags().StringVar(&result.Link, "link", "", "a result's `URL`")
-	return cmd
-}
-
-func newCardSendCommand(e *env) *cobra.Command {
-	var flags audienceFlags
-	cmd := newOrderCommand(e, card.Resend, "Send a card to more people, or again to those pending", func(o view.Order) (any, error) {
-		to, err := flags.audience(e)
-		return view.Resend{Order: o, To: to}, err
-	})
-	cmd.Example = `  dibs card send "$ID"              # remind those who have not answered
-  dibs card send "$ID" --to wangwu`
-	flags.declare(cmd)
 	return cmd
 }
 
@@ -125,9 +73,13 @@ func (e *env) printCard(c *client, d view.Detail) error {
 		row("Link", d.Link)
 		row("Rule", ruleText(d.Card))
 		row("State", stateText(d.Card))
+		for i, step := range d.Steps {
+			row(fmt.Sprint("Step ", i+1), phrases(step.Name, string(step.State), joined(step.Approvers)))
+		}
+		row("Cosigners", joined(d.Cosigners))
 		row("Winners", joined(d.Winners))
 		row("Selected", selectionsText(d.Selections))
-		row("Reason", d.Reason)
+		row("Reason", phrases(d.Reason, d.RejectionReason))
 		row("Result", resultText(d.Result))
 		row("Answers", fmt.Sprintf("%d (%d asked by name)", d.Answers, d.Named))
 		for _, t := range d.Tally {
@@ -136,15 +88,19 @@ func (e *env) printCard(c *client, d view.Detail) error {
 		row("App", d.App)
 		row("Bot", d.Bot)
 		row("Chat", d.Chat)
-		row("Delivery", deliveryText(d.Delivery))
+		row("Priority", string(d.Priority))
+		row("Delivery", phrases(deliveryText(d.Delivery), c.waitText(d.Delivery.Waiting)))
 		row("Unreachable", joined(d.Delivery.Unreachable))
 		row("Requester", d.Requester)
+		row("Pool", d.Pool)
 		row("Backend", d.Backend)
 		row("Ref", d.Ref)
 		row("Metadata", string(d.Metadata))
 		row("Created", c.clock(d.CreatedAt))
 		row("Decided", c.clock(d.DecidedAt))
 		row("Expires", c.clock(d.ExpiresAt))
+		row("Held until", c.clock(d.HeldUntil))
+		row("Ended", c.clock(d.EndedAt))
 	})
 }
 
@@ -168,7 +124,10 @@ func ruleText(c view.Card) string {
 }
 
 func stateText(c view.Card) string {
-	if c.Outcome == "" {
+	switch {
+	case c.Stuck:
+		return "open (stuck)"
+	case c.Outcome == "":
 		return string(c.State)
 	}
 	return fmt.Sprintf("%s (%s)", c.State, c.Outcome)

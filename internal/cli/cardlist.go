@@ -30,7 +30,9 @@ func newCardExportCommand(e *env) *cobra.Command {
 }
 
 func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Command {
-	var ref, user, state, search, since, until string
+	var since, until string
+	var stuck bool
+	given := map[string]*string{}
 	var output outputFlags
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = e.withClient(func(ctx context.Context, c *client, _ []string) error {
@@ -42,15 +44,35 @@ func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Comma
 		if err != nil {
 			return err
 		}
-		query := filters(map[string]string{"ref": ref, "user": user, "state": state, "q": search, "since": from, "until": to})
+		all := map[string]string{"since": from, "until": to}
+		for parameter, value := range given {
+			all[parameter] = *value
+		}
+		if stuck {
+			all["stuck"] = "true"
+		}
+		query := filters(all)
 		return writeListing(e, &output, cardLayout(c), pages[view.Detail](ctx, e, c, "/v1/cards", query, limit))
 	})
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&ref, "ref", "", "only cards with this `REF`")
-	flags.StringVar(&user, "user", "", "only cards that name this `USER`, or that they answered")
-	flags.StringVar(&state, "state", "", "only this `STATE`: open, processing, held, completed, expired, cancelled or failed")
-	flags.StringVar(&search, "search", "", "only cards whose title, text or ref holds this `TEXT`")
+	for _, filter := range [][2]string{
+		{"ref", "only cards with this `REF`"},
+		{"user", "only cards that asked this `USER`, or that they pressed"},
+		{"pending", "only open cards that wait for this `USER`"},
+		{"winner", "only cards that this `USER` won, approved or rejected"},
+		{"requester", "only approvals that this `USER` asked for"},
+		{"app", "only cards of the app `NAME`"},
+		{"bot", "only cards of the bot `NAME`"},
+		{"rule", "only this `RULE`: claim, approve, poll or notice"},
+		{"state", "only this `STATE`: open, processing, held, completed, expired, cancelled or failed"},
+		{"outcome", "only this `OUTCOME`: claimed, approved, rejected or closed"},
+		{"pool", "only cards of this `POOL`"},
+	} {
+		given[filter[0]] = flags.String(filter[0], "", filter[1])
+	}
+	flags.BoolVar(&stuck, "stuck", false, "only open cards that those they reached can no longer decide")
+	given["q"] = flags.String("search", "", "only cards whose title, text or ref holds this `TEXT`")
 	flags.StringVar(&since, "since", "", "only cards made at or after a `TIME`: "+momentForms)
 	flags.StringVar(&until, "until", "", "only cards made before a `TIME`")
 	flags.IntVar(&limit, "limit", limit, "stop after `N` cards; 0 means all")
@@ -130,6 +152,10 @@ func cardLayout(c *client) layout[view.Detail] {
 			{"fields", func(d view.Detail) string { return fieldsText(d.Fields) }},
 			{"link", func(d view.Detail) string { return d.Link }},
 			{"metadata", func(d view.Detail) string { return string(d.Metadata) }},
+			{"priority", func(d view.Detail) string { return string(d.Priority) }},
+			{"pool", func(d view.Detail) string { return d.Pool }},
+			{"rejection_reason", func(d view.Detail) string { return d.RejectionReason }},
+			{"ended_at", func(d view.Detail) string { return c.clock(d.EndedAt) }},
 		},
 	}
 }

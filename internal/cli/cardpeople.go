@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -19,8 +20,8 @@ func newCardPeopleCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "people ID",
 		Short: "List who has and has not answered a card",
-		Long: `List those whom a card names, and those who answered it. Someone who was asked
-only through a department, a tag or a chat appears once they have answered.`,
+		Long: `List those whom a card asked, and those who answered it. Someone in a chat, or
+in a group that the app's directory lacks, appears once they have answered.`,
 		Example: `  dibs card people "$ID" --status pending --names --out pending.csv`,
 		Args:    cobra.ExactArgs(1),
 		RunE: e.withClient(func(ctx context.Context, c *client, args []string) error {
@@ -28,13 +29,20 @@ only through a department, a tag or a chat appears once they have answered.`,
 			if err != nil {
 				return err
 			}
+			var first view.People
+			if err := c.get(ctx, cardPath(d.ID)+"/people?limit=1", &first); err != nil {
+				return err
+			}
+			if first.Warning != "" && status != string(card.HasAnswered) {
+				fmt.Fprintln(e.stderr, "dibs:", first.Warning)
+			}
 			query := filters(map[string]string{"status": status, "names": strconv.FormatBool(names)})
 			people := pages[view.Person](ctx, e, c, cardPath(d.ID)+"/people", query, 0)
 			return writeListing(e, &output, peopleLayout(c, d.Card, names), people)
 		}),
 	}
-	cmd.Flags().StringVar(&status, "status", "", "only this `STATUS`: answered, pending or unreachable")
-	cmd.Flags().BoolVar(&names, "names", false, "add their names, which takes one call to WeCom for each person")
+	cmd.Flags().StringVar(&status, "status", "", "only this `STATUS`: answered, pending, unreachable or excused")
+	cmd.Flags().BoolVar(&names, "names", false, "add their names and departments")
 	output.declare(cmd, asTable)
 	return cmd
 }
@@ -56,6 +64,9 @@ func peopleLayout(c *client, of view.Card, names bool) layout[view.Person] {
 	}
 	for _, question := range of.Tally {
 		columns = append(columns, col{cmp.Or(question.Title, question.Question), func(p view.Person) string { return chosen(question, p) }})
+	}
+	if names {
+		columns = append(columns, col{"departments", func(p view.Person) string { return joined(p.Departments) }})
 	}
 	return layout[view.Person]{table: columns}
 }

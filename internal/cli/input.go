@@ -94,6 +94,9 @@ func (f *audienceFlags) declare(cmd *cobra.Command) {
 	flags.Lookup("departments").DefValue, flags.Lookup("tags").DefValue = "", "" // or help says "default []"
 	flags.BoolVar(&f.Everyone, "everyone", false, "everyone who can see the app")
 	flags.StringVar(&f.Chat, "chat", "", "the `ID` of a bot's group chat; mention the bot there to learn it")
+	flags.StringSliceVar(&f.Mobiles, "mobiles", nil, "people by their mobile `NUMBERS`, separated by commas")
+	flags.StringSliceVar(&f.Emails, "emails", nil, "people by their email `ADDRESSES`, separated by commas")
+	flags.IntVar(&f.Manager, "manager", 0, "the requester's leader, `N` levels up")
 }
 
 func (f *audienceFlags) audience(e *env) (view.Audience, error) {

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -67,6 +69,9 @@ func printDestinations(w io.Writer, c *client, all ...view.Destination) {
 	fmt.Fprintln(w, "DESTINATION\tSTATE\tWAITING\tDEAD\tOLDEST\tPROBLEM")
 	for _, d := range all {
 		state, problem := "running", ""
+		if f := d.Failing; f != nil {
+			problem = fmt.Sprintf("%s failed since %s: %s", counted(f.Runs, "run"), c.clock(f.Since), f.Error)
+		}
 		if t := d.Trouble; t != nil {
 			state, problem = "blocked", fmt.Sprintf("since %s, from node %s: %s", c.clock(t.Since), t.Node, t.Error)
 		}
@@ -78,6 +83,26 @@ func printDestinations(w io.Writer, c *client, all ...view.Destination) {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%s\t%s\n", d.Name, state, d.Waiting, d.Dead, c.clock(d.OldestAt), plain(problem))
 	}
+	for _, d := range all {
+		for _, wait := range d.Waits {
+			fmt.Fprintf(w, "%s: %s %s\n", d.Name, counted(wait.Jobs, "send"), plain(c.waitText(&wait)))
+		}
+	}
+}
+
+func (c *client) waitText(w *view.Wait) string {
+	if w == nil {
+		return ""
+	}
+	text := "waiting for " + cmp.Or(map[view.Cause]string{
+		view.ForResume: "the destination to be resumed", view.ForOutage: "the destination to come back",
+		view.ForOrderKey: "an earlier job", view.ForRetry: "another attempt", view.ForTime: "its time", view.ForTurn: "its turn",
+		view.ForAllowance: "the allowance of " + cmp.Or(w.Who, "a group"), view.ForDailyLimit: "the app's daily limit",
+	}[w.For], string(w.For))
+	if !w.Until.IsZero() {
+		text += ", until " + c.clock(w.Until)
+	}
+	return text
 }
 
 func queuePath(d card.Destination) string { return "/v1/queue/" + url.PathEscape(string(d)) }
@@ -195,5 +220,7 @@ func jobLayout(c *client) layout[view.Job] {
 		{"attempts", func(j view.Job) string { return strconv.Itoa(j.Attempts) }},
 		{"due_at", func(j view.Job) string { return c.clock(j.DueAt) }},
 		{"last_error", func(j view.Job) string { return j.LastError }},
+		{"priority", func(j view.Job) string { return string(j.Priority) }},
+		{"waiting", func(j view.Job) string { return strings.TrimPrefix(c.waitText(j.Waiting), "waiting ") }},
 	}}
 }

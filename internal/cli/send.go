@@ -22,6 +22,10 @@ const sendExamples = `  # The first to press takes the ticket.
   dibs send --app ops --rule approve --need 2 --to a,b,c --title "Deploy $TAG?" \
       --expires-in 1h --key "deploy-$TAG" --wait && ./deploy
 
+  # A purchase: the requester's manager, and then two people of finance.
+  dibs send --app ops --rule approve --requester ann --title "采购 12,800 元" \
+      --step "主管=manager:1;fallback=hr1" --step "财务=tag:7;need=2" --wait
+
   # A vote in a group chat.
   dibs send --bot oncall --chat CHAT_ID --rule poll --title 午饭 --option 面 --option 饭
 
@@ -33,6 +37,7 @@ type sendFlags struct {
 	card                       view.NewCard
 	to                         audienceFlags
 	fields, labels, escalate   []string
+	steps, cc                  []string
 	options, choices           []string
 	choiceTitle, metadata, key string
 	file                       string
@@ -45,7 +50,7 @@ func newSendCommand(e *env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "send",
 		Short:   "Send a card, and optionally wait for its end",
-		Long:    "Send a card and print its id. With --wait, print the card once it has ended.\n\n" + waitHelp,
+		Long:    "Send a card and print its id. With --wait, print the card once it has ended.\n\n" + peopleHelp + "\n\n" + waitHelp,
 		Example: sendExamples,
 		Args:    cobra.NoArgs,
 		PreRunE: f.check,
@@ -71,12 +76,19 @@ func (f *sendFlags) declare(cmd *cobra.Command) {
 	flags.StringVar(&f.choiceTitle, "select-title", "", "the `TEXT` beside that drop-down")
 	flags.IntVar(&n.Seats, "seats", 0, "claim: `N` people win (default 1)")
 	flags.BoolVar(&n.Hold, "hold", false, "claim: the winner later presses Done or Release")
-	flags.StringVar((*string)(&n.Need), "need", "", "approve: `N` people, or all, must approve (default 1)")
+	flags.StringVar((*string)(&n.HoldFor), "hold-for", "", "with --hold: release it after a `DURATION`, unless the holder renews")
+	flags.StringVar(&n.Pool, "pool", "", "with --hold: the `POOL` in which it counts against its holder")
+	flags.IntVar(&n.MaxHeld, "max-held", 0, "nobody wins it while they hold `N` cards of its pool")
+	flags.StringVar((*string)(&n.Need), "need", "", "approve: `N` people, or all, must approve (default 1); poll: all ends it once every member has answered")
 	flags.StringVar(&n.Requester, "requester", "", "approve: the `USER` who asks, may not approve, and is told the end")
+	flags.StringArrayVar(&f.steps, "step", nil, "approve: a step, as `NAME=PEOPLE` (once for each, in order)")
+	flags.BoolVar(&n.SkipRepeats, "skip-repeats", false, "count an earlier approval at a later step that names the same person")
+	flags.StringArrayVar(&n.Reasons, "reason", nil, "approve: a `REASON` to offer whoever rejects (once for each)")
+	flags.StringArrayVar(&f.cc, "cc", nil, "approve: `PEOPLE` to tell the end")
 	flags.StringArrayVar(&f.options, "option", nil, "poll: an `OPTION` to vote for (once for each)")
 	flags.BoolVar(&n.Multiple, "multiple", false, "poll: a voter may choose several options")
 	flags.StringVar((*string)(&n.ExpiresIn), "expires-in", "", "end the card after a `DURATION` such as 30m or 7d")
-	flags.StringArrayVar(&f.escalate, "escalate", nil, "a step, as `AFTER[=USERS]`: if still open then, ask USERS too, or remind those pending")
+	flags.StringArrayVar(&f.escalate, "escalate", nil, "an escalation, as `AFTER[=PEOPLE]`: if still open then, ask PEOPLE too, or remind those pending")
 	flags.StringVar(&n.Backend, "backend", "", "the `NAME` of the backend that hears the card's events")
 	flags.StringVar(&n.Ref, "ref", "", "your own `ID` for the card, by which it can be listed")
 	flags.StringVar(&f.metadata, "metadata", "", "a `JSON` object that comes back with the card")
@@ -149,24 +161,34 @@ func (f *sendFlags) newCard(e *env) (n view.NewCard, err error) {
 	if n.Fields, err = parseFields(f.fields); err != nil {
 		return n, err
 	}
-	for _, step := range f.escalate {
-		after, users, named := strings.Cut(step, "=")
-		to := view.Audience{Users: splitUsers(users)}
-		if named && to.Users == nil {
-			return n, usageErrorf("--escalate %q names nobody after =", step)
+	if n.Escalate, err = parseEach(f.escalate, func(text string) (view.Escalation, error) { return parseEscalation("escalate", text) }); err != nil {
+		return n, err
+	}
+	if n.Steps, err = parseEach(f.steps, parseStep); err != nil {
+		return n, err
+	}
+	if f.cc != nil {
+		if n.CC, err = parsePeople("cc", strings.Join(f.cc, ",")); err != nil {
+			return n, err
 		}
-		n.Escalate = append(n.Escalate, view.Escalation{After: view.Duration(after), To: to})
 	}
 	option := func(text string) view.Option { return view.Option{Text: text} }
 	n.Options = view.Map(f.options, option)
 	if f.choices != nil || f.choiceTitle != "" {
 		n.Select = &view.Question{Title: f.choiceTitle, Options: view.Map(f.choices, option)}
 	}
-	if n.Metadata = []byte(f.metadata); f.metadata != "" && !json.Valid(n.Metadata) {
-		return n, usageErrorf(`--metadata must be a JSON object, such as '{"site": 3}'`)
+	if n.Metadata, err = parseMetadata(f.metadata); err != nil {
+		return n, err
 	}
 	n.Labels, err = parseLabels(f.labels)
 	return n, err
+}
+
+func parseMetadata(text string) (json.RawMessage, error) {
+	if text != "" && !json.Valid([]byte(text)) {
+		return nil, usageErrorf(`--metadata must be a JSON object, such as '{"site": 3}'`)
+	}
+	return []byte(text), nil
 }
 
 func parseFields(given []string) (fields []view.Field, err error) {

@@ -136,7 +136,7 @@ func readBackend(t *table) Backend {
 	if !t.has("events") {
 		return backend
 	}
-	known := oneOf(append(backend.Events, "escalated")...)
+	known := oneOf(append(backend.Events, "escalated", "stuck", "step_approved", "assigned", "cosigned", "edited")...)
 	// A backend sees "card.claimed", so that spelling is as good as "claimed".
 	backend.Events = t.texts("events", shape{
 		expected: known.expected,

@@ -27,21 +27,20 @@ type Painter struct {
 	Zone     *time.Location
 }
 
-// namesShown is how many winners a face names before it counts the rest.
-const namesShown = 3
-
 // People lists the users whose names c's face, replies and note need.
 func People(c card.Card) []string {
+	first := func(users []string) []string { return users[:min(len(users), card.NamesShown)] }
 	var people []string
 	if c.State != card.Open {
-		people = slices.Clone(c.Winners[:min(len(c.Winners), namesShown)])
+		people = slices.Clone(first(c.Winners))
 	} else if c.Spec.Requester != "" {
 		people = append(people, c.Spec.Requester)
 	}
-	if c.ActedBy != "" {
-		people = append(people, c.ActedBy)
+	for _, passed := range c.Passed {
+		people = append(people, first(passed.Approvers)...)
 	}
-	return people
+	people = slices.Concat(people, first(c.StepApprovers), first(c.Cosigners), []string{c.ActedBy, c.Assigned})
+	return slices.DeleteFunc(people, func(user string) bool { return user == "" })
 }
 
 // drawing is one card being drawn.
@@ -79,6 +78,7 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 			f = d.content()
 			asButtons(&f)
 			f.Source, f.Heading.Text = d.source(f.Source), d.summary()
+			d.drawPassed(&f)
 			f.Buttons = d.withSideButton(Button{Text: d.answeredLabel(move), Style: Muted, Key: c.Key(move)})
 		}
 		f.Heading.Text = join(separator, line, f.Heading.Text)
@@ -91,20 +91,27 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 }
 
 // Note is a short card of its own that tells what became of c, for a requester
-// or for a chat whose card cannot be redrawn. A press on a note decides nothing,
-// and is answered with the note as it now stands.
+// or for a chat whose card cannot be redrawn. It is never redrawn itself.
 func (p Painter) Note(c card.Card, names func(user string) string) Face {
+	return p.NoteReply(c, card.VerdictRefreshed, names)
+}
+
+// NoteReply answers a press on a note with the note as it now stands.
+func (p Painter) NoteReply(c card.Card, verdict card.Verdict, names func(user string) string) Face {
 	d := drawing{p, c, names}
 	f := Face{
 		Type:    Buttons,
 		Source:  d.source(Source{}),
-		Heading: Heading{Title: c.Spec.Title, Text: d.summary()},
+		Heading: Heading{Title: c.Spec.Title, Text: join(separator, d.personalLine(verdict), d.noteSummary())},
 		Action:  d.content().Action,
 	}
 	d.drawOutcome(&f)
-	if f.Action.Type != 0 {
+	switch {
+	case c.State == card.Open && c.Step() > 0:
+		d.drawProgress(&f)
+	case f.Action.Type != 0 && verdict == card.VerdictRefreshed:
 		f.Type = TextNotice
-	} else {
+	default:
 		f.Buttons = []Button{refreshButton(p.say("刷新", "Refresh"))}
 	}
 	return d.spill(f)
@@ -131,6 +138,10 @@ func (d drawing) face() Face {
 	f := d.content()
 	switch {
 	case d.asWritten():
+		if d.Step() > 0 {
+			f.Source.Text = d.stepLabel()
+			d.drawPassed(&f)
+		}
 	case d.Spec.Rule == card.RuleNotice:
 		d.finishNotice(&f)
 	case d.State == card.Open:
@@ -210,6 +221,9 @@ func (d drawing) drawOpen(f *Face) {
 		f.Buttons = []Button{d.button(card.MoveAnswer, Primary)}
 	case d.Spec.Rule == card.RuleApprove:
 		f.Buttons = []Button{d.button(card.MoveApprove, Primary), d.button(card.MoveReject, Danger)}
+		if d.drawPassed(f); len(d.Spec.Reasons) > 0 {
+			f.Selection = d.reasons()
+		}
 	default:
 		f.Buttons = d.withSideButton(d.button(card.MoveClaim, Primary))
 	}
@@ -274,7 +288,11 @@ func (d drawing) drawDecided(f *Face) {
 	d.drawOutcome(f)
 	switch {
 	case d.State == card.Held:
-		f.Buttons = d.withSideButton(d.button(card.MoveDone, Primary), d.button(card.MoveRelease, Secondary))
+		f.Buttons = []Button{d.button(card.MoveDone, Primary), d.button(card.MoveRelease, Secondary)}
+		if d.Spec.HoldFor > 0 {
+			f.Buttons = append(f.Buttons, d.button(card.MoveRenew, Secondary))
+		}
+		f.Buttons = d.withSideButton(f.Buttons...)
 	case d.State == card.Processing:
 		f.Buttons = d.withSideButton(refreshButton(d.say("处理中 · 刷新", "Refresh")))
 	case d.FailedInBackend():
@@ -300,7 +318,11 @@ func (d drawing) drawOutcome(f *Face) {
 		f.Quote = cmp.Or(d.quote(d.say("处理结果", "Result"), d.Result.Text), f.Quote)
 		f.Action = cmp.Or(link(d.Result.Link), f.Action)
 	}
-	f.Quote = cmp.Or(d.quote(d.say("原因", "Reason"), d.reason()), f.Quote)
+	if reason := d.reason(); reason != "" && d.Result != nil && d.Result.Text != "" {
+		f.Quote.Text = join("\n", f.Quote.Text, d.labelled(d.say("原因", "Reason"), reason))
+	} else {
+		f.Quote = cmp.Or(d.quote(d.say("原因", "Reason"), reason), f.Quote)
+	}
 	if d.Result != nil {
 		for _, field := range d.Result.Fields {
 			d.addRow(f, field.Name, field.Value)

@@ -83,6 +83,10 @@ func (d drawing) stateLabel() string {
 		return d.say("进行中", "In progress")
 	case d.State == card.Expired:
 		return d.say("已过期", "Expired")
+	case d.Withdrawn:
+		return d.say("已撤回", "Withdrawn")
+	case d.passedOn():
+		return d.say("本步已通过", "Step passed")
 	case d.State == card.Cancelled:
 		return d.say("已取消", "Cancelled")
 	case d.Undeliverable:
@@ -117,6 +121,8 @@ func (d drawing) openLabel() string {
 		return d.say("重新开放", "Open again")
 	case d.Spec.Rule == card.RuleClaim:
 		return d.say("待接单", "Open")
+	case d.Step() > 0:
+		return d.stepLabel()
 	case d.Spec.Rule == card.RuleApprove:
 		return d.say("待审批", "Approval")
 	case len(questions) == 0:
@@ -154,10 +160,16 @@ func (d drawing) summary() string {
 		return join(separator, d.say("请看新的告警卡片", "Fired again: see the new card"), d.decision())
 	case d.Resolution == card.Resolved:
 		return join(separator, d.say("告警已恢复", "The alert cleared"), d.decision())
+	case d.passedOn():
+		return join(separator, d.stepName(d.Step()), d.decision(), d.say("已转下一步", "On to the next step"))
+	case d.HeldUntil != 0:
+		return join(separator, d.decision(), fmt.Sprintf(d.say("保留至 %s", "Held until %s"), d.local(d.HeldUntil).Format(momentLayout)))
 	case d.Outcome != "":
 		return d.decision()
+	case d.Step() > 0:
+		return fmt.Sprintf(d.say("止于 %s", "Ended at %s"), d.stepName(d.Step()))
 	case d.Spec.Rule == card.RuleApprove && len(d.Winners) > 0:
-		return fmt.Sprintf(d.say("结束时 %d/%d 人同意", "Ended with %d of %d approvals"), len(d.Winners), d.Need())
+		return fmt.Sprintf(d.say("结束时 %d/%d 人同意", "Ended with %d of %d approvals"), d.approvals(), d.Need())
 	case len(d.Winners) > 0:
 		return fmt.Sprintf(d.say("结束时 %d/%d 人接单", "Ended with %d of %d places"), len(d.Winners), d.Seats())
 	case d.State == card.Expired && d.Spec.Rule == card.RuleApprove:
@@ -168,8 +180,22 @@ func (d drawing) summary() string {
 	return d.say("无需再处理", "Nothing more to do")
 }
 
+// noteSummary is summary, but for the notes about an open card, which each have a cause.
+func (d drawing) noteSummary() string {
+	switch {
+	case d.Stuck:
+		return d.say("审批人不足或无法送达，请联系管理员转交或加人", "Too few approvers can be reached; ask for a hand-over")
+	case d.State == card.Open && d.Assigned != "":
+		return fmt.Sprintf(d.say("已指派给 %s", "Assigned to %s"), d.names(d.Assigned))
+	}
+	return d.summary()
+}
+
 func (d drawing) terms() string {
-	var requester, quorum, deadline string
+	var requester, quorum, cosigners, deadline string
+	if len(d.Cosigners) > 0 {
+		cosigners = fmt.Sprintf(d.say("加签：%s", "Also needs %s"), d.some(d.Cosigners))
+	}
 	if d.Spec.Requester != "" {
 		requester = fmt.Sprintf(d.say("%s 发起", "From %s"), d.names(d.Spec.Requester))
 	}
@@ -181,7 +207,7 @@ func (d drawing) terms() string {
 	if at := d.ExpiresAt(); at != 0 {
 		deadline = fmt.Sprintf(d.say("%s 截止", "Until %s"), d.local(at).Format(momentLayout))
 	}
-	return join(separator, requester, quorum, deadline)
+	return join(separator, requester, quorum, cosigners, deadline)
 }
 
 func (d drawing) decision() string {
@@ -199,30 +225,33 @@ func (d drawing) decision() string {
 		format = d.say("已由 %s 驳回", "Rejected by %s")
 	case d.Spec.Rule == card.RuleApprove:
 		format = d.say("已由 %s 同意", "Approved by %s")
+	case len(d.Winners) == 1 && d.Assigned != "":
+		format = d.say("已指派给 %s", "Assigned to %s")
 	case d.Spec.Alert != nil:
 		format = d.say("已由 %s 认领", "Acknowledged by %s")
 	default:
 		format = d.say("已由 %s 接单", "Claimed by %s")
 	}
 	// Spaces set a name apart, and a count of the rest needs none.
-	if len(d.Winners) > namesShown {
+	if len(d.Winners) > card.NamesShown {
 		format = strings.Replace(format, "%s ", "%s", 1)
 	}
-	return fmt.Sprintf(format, d.winners())
+	return fmt.Sprintf(format, d.some(d.Winners))
 }
 
-func (d drawing) winners() string {
-	names := make([]string, min(len(d.Winners), namesShown))
+// some names the first few users, and counts the rest.
+func (d drawing) some(users []string) string {
+	names := make([]string, min(len(users), card.NamesShown))
 	for i := range names {
-		names[i] = d.names(d.Winners[i])
+		names[i] = d.names(users[i])
 	}
 	switch {
-	case len(d.Winners) <= namesShown:
+	case len(users) <= card.NamesShown:
 		return d.list(names)
 	case d.Language == English:
-		return fmt.Sprintf("%s and %d more", d.list(names), len(d.Winners)-namesShown)
+		return fmt.Sprintf("%s and %d more", d.list(names), len(users)-card.NamesShown)
 	}
-	return fmt.Sprintf("%s 等 %d 人", d.list(names), len(d.Winners))
+	return fmt.Sprintf("%s 等 %d 人", d.list(names), len(users))
 }
 
 // reason rewords those that were written for operators.
@@ -232,6 +261,8 @@ func (d drawing) reason() string {
 		return d.say("卡片未能送达任何人", "The card reached nobody")
 	case d.State == card.Failed && d.Unanswered:
 		return d.say("业务系统没有响应，请联系管理员", "The system behind this card did not answer")
+	case d.RejectionReason != "":
+		return d.RejectionReason
 	case d.Reason == card.RewoundReason:
 		return d.say("系统已从备份恢复，请重新发起", "The service was restored from a backup; please ask again")
 	}
@@ -273,14 +304,14 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 		if d.Spec.Alert != nil {
 			return d.say("认领成功", "It's yours")
 		}
-		return d.say("抢单成功", "You got it") + d.progress(d.Seats())
+		return d.say("抢单成功", "You got it") + d.progress(len(d.Winners), d.Seats())
 	case card.VerdictTooLate:
 		if d.Outcome == card.Claimed {
 			return d.say("手慢了", "Too late")
 		}
 		return d.say("本次未计入", "Not counted")
 	case card.VerdictApproved:
-		return d.say("你已同意", "You approved") + d.progress(d.Need())
+		return d.say("你已同意", "You approved") + d.progress(d.approvals(), d.Need())
 	case card.VerdictRejected:
 		return d.say("你已驳回", "You rejected it")
 	case card.VerdictAnswered:
@@ -293,6 +324,16 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 		return d.say("你已退回", "You released it")
 	case card.VerdictActed:
 		return d.say("已提交静默", "Mute requested")
+	case card.VerdictRenewed:
+		return d.say("已续期", "Renewed")
+	case card.VerdictNudged:
+		return d.say("已催办", "Reminder sent")
+	case card.VerdictTooSoon:
+		return d.say("每小时只能催办一次", "One reminder an hour")
+	case card.VerdictWithdrawn:
+		return d.say("你已撤回", "You withdrew it")
+	case card.VerdictAtLimit:
+		return fmt.Sprintf(d.say("你手上已有 %d 单，请先完成", "You already hold %d; finish one"), d.Spec.MaxHeld)
 	case card.VerdictNotAsked:
 		return d.say("你不在名单中，未计入", "You were not asked")
 	case card.VerdictOwnRequest:
@@ -310,11 +351,11 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 	return ""
 }
 
-func (d drawing) progress(goal int) string {
+func (d drawing) progress(done, goal int) string {
 	if d.State != card.Open || goal == 1 {
 		return ""
 	}
-	return fmt.Sprintf(d.say(" %d/%d", " (%d/%d)"), len(d.Winners), goal)
+	return fmt.Sprintf(d.say(" %d/%d", " (%d/%d)"), done, goal)
 }
 
 func (d drawing) labels() card.Labels {
@@ -331,6 +372,12 @@ func (d drawing) moveLabel(move card.Move) string {
 	switch {
 	case move == card.MoveAct:
 		return d.say("静默 ", "Mute ") + d.span(d.Spec.Action.Lasts)
+	case move == card.MoveRenew:
+		return d.say("续期", "Renew")
+	case move == card.MoveNudge:
+		return d.say("催办", "Remind")
+	case move == card.MoveWithdraw:
+		return d.say("撤回", "Withdraw")
 	case move == card.MoveClaim && alert:
 		own, standard = labels.Claim, d.say("我来处理", "I'm on it")
 	case move == card.MoveClaim:

@@ -152,7 +152,7 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 		return err
 	}
 	n.backups = newBackups(cfg.Name, cfg.Backup, n.backup, n.empty, n.log)
-	if n.api, err = api.New(apiSettings(cfg), api.Options{Cluster: n.cluster, Node: n, Logger: n.log, Metrics: n.registry}); err != nil {
+	if n.api, err = api.New(apiSettings(cfg), api.Options{Cluster: n.cluster, Node: n, Pacing: n.updater, Logger: n.log, Metrics: n.registry}); err != nil {
 		return err
 	}
 	n.registry.MustRegister(newGauges(n))
@@ -217,6 +217,10 @@ func (n *Node) Run(ctx context.Context) error {
 	aborted := errors.Is(context.Cause(ctx), ErrAbort)
 	if aborted {
 		n.cluster.Abort()
+	} else if err == nil {
+		finishing, cancel := context.WithTimeout(context.Background(), drainTimeout)
+		n.updater.Drain(finishing)
+		cancel()
 	}
 	// The bots answer the presses they hold while this node still leads.
 	stopWork()

@@ -114,7 +114,7 @@ func updaterSettings(cfg *config.Config) updater.Settings {
 	return updater.Settings{
 		Painter:   painter(cfg),
 		Retention: cfg.Retention,
-		Apps:      convert(cfg.Apps, func(a config.App) updater.Retry { return updater.Retry(a.Retry) }),
+		Apps:      convert(cfg.Apps, func(a config.App) updater.App { return updater.App{Retry: updater.Retry(a.Retry), DailyLimit: a.DailyLimit} }),
 		Bots:      convert(cfg.Bots, func(b config.Bot) updater.Bot { return updater.Bot{Retry: updater.Retry(b.Retry), App: b.App} }),
 		Backends:  convert(cfg.Backends, func(b config.Backend) updater.Endpoint { return endpoint(b.Endpoint) }),
 		Feeds: convert(cfg.Feeds, func(f config.Feed) updater.Feed {

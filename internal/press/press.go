@@ -98,7 +98,7 @@ func (p *Path) Reply(r Request, result store.Pressed, names func(user string) st
 	case result.Card == nil:
 		return painter.Gone()
 	case result.Note:
-		return painter.Note(*result.Card, names)
+		return painter.NoteReply(*result.Card, result.Verdict, names)
 	}
 	return painter.Reply(*result.Card, result.Verdict, names)
 }

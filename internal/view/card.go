@@ -61,6 +61,19 @@ type Card struct {
 	// What follows came after format 1, so it must be left out while it is empty.
 
 	Priority card.Priority `json:"priority,omitempty" enum:"high,normal,low"`
+	EndedAt  time.Time     `json:"ended_at,omitzero"`
+	Stuck    bool          `json:"stuck,omitempty" doc:"The card is open, and those whom it reached can no longer decide it."`
+
+	Step            int      `json:"step,omitempty" doc:"The present step, from 1. need, answers and cosigners are that step's."`
+	Steps           []Step   `json:"steps,omitempty"`
+	Cosigners       []string `json:"cosigners,omitempty" doc:"They must approve too, and do not count towards need."`
+	Reasons         []string `json:"reasons,omitempty"`
+	RejectionReason string   `json:"rejection_reason,omitempty" doc:"The one of reasons that the rejecter chose."`
+
+	Pool      string    `json:"pool,omitempty"`
+	MaxHeld   int       `json:"max_held,omitempty"`
+	HoldFor   Duration  `json:"hold_for,omitempty"`
+	HeldUntil time.Time `json:"held_until,omitzero" doc:"When the card is released, unless its holder renews."`
 }
 
 // Field is one labelled row of a card.
@@ -112,7 +125,18 @@ type Summary struct {
 // CardOf returns the public form of c.
 func CardOf(c card.Card) Card {
 	v := cardAtFormat1(c)
-	v.Priority = c.Urgency()
+	v.Priority, v.Stuck = c.Urgency(), c.Stuck
+	v.Step, v.Steps, v.Cosigners, v.Reasons, v.RejectionReason = c.Step(), stepsOf(c), c.Cosigners, c.Spec.Reasons, c.RejectionReason
+	v.Pool, v.MaxHeld, v.HoldFor, v.HeldUntil = c.Spec.Pool, c.Spec.MaxHeld, DurationOf(c.Spec.HoldFor), TimeOf(c.HeldUntil)
+	if c.State.Ended() {
+		v.EndedAt = TimeOf(c.ChangedAt)
+	}
+	if c.State == card.Held {
+		v.ExpiresAt = time.Time{}
+	}
+	if c.Step() > 0 {
+		v.Round = 1 // Inside, each step is a round.
+	}
 	return v
 }
 
@@ -145,9 +169,7 @@ func cardAtFormat1(c card.Card) Card {
 		v.Tally = tallyOf(c)
 	case card.RuleNotice:
 	}
-	if r := c.Result; r != nil {
-		v.Result = &Result{Text: r.Text, Fields: fieldsOf(r.Fields), Link: r.Link}
-	}
+	v.Result = resultOf(c.Result)
 	if s.Alert != nil {
 		v.Alert = &Alert{Severity: s.Alert.Severity, Resolution: c.Resolution, SilencedBy: c.ActedBy}
 	}
@@ -155,6 +177,13 @@ func cardAtFormat1(c card.Card) Card {
 		v.Summary = &Summary{Count: d.Count, Titles: List(d.Titles)}
 	}
 	return v
+}
+
+func resultOf(r *card.Result) *Result {
+	if r == nil {
+		return nil
+	}
+	return &Result{Text: r.Text, Fields: fieldsOf(r.Fields), Link: r.Link}
 }
 
 // Stored returns the result as a card holds it.

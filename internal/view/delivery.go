@@ -10,8 +10,9 @@ import (
 // Detail is a card with its delivery.
 type Detail struct {
 	Card
-	WinnerNames []string `json:"winner_names,omitempty" doc:"The names of winners, with the id in place of one that this node has not looked up yet. Left out if it knows none."`
-	Delivery    Delivery `json:"delivery"`
+	WinnerNames []string  `json:"winner_names,omitempty" doc:"The names of winners, with the id in place of one that this node has not looked up yet. Left out if it knows none."`
+	Delivery    Delivery  `json:"delivery"`
+	To          *Audience `json:"to,omitempty" doc:"Whom the card, or its present step, was first sent to. Only a card that is read alone has it."`
 }
 
 // Delivery sums up the messages that carry a card.
@@ -22,6 +23,7 @@ type Delivery struct {
 	Redrawing   bool          `json:"redrawing" doc:"A redraw is queued."`
 	Error       string        `json:"error,omitempty"`
 	MergedInto  string        `json:"merged_into,omitempty" doc:"The summary that was sent in place of this alert."`
+	Waiting     *Wait         `json:"waiting,omitempty" doc:"What a queued send waits for. Only a card that is read alone has it."`
 }
 
 // DetailOf returns the public form of d.
@@ -39,24 +41,56 @@ func (d Detail) Over() bool {
 	return d.State.Ended() && (d.Rule != card.RuleNotice || d.Delivery.State != card.Queued)
 }
 
-// Person is someone whom a card names, or who answered it.
+// Person is someone whom a card asked, or who answered it.
 type Person struct {
-	User       string        `json:"user"`
-	Name       string        `json:"name,omitempty" doc:"The person's name, if this node has looked it up."`
-	Status     card.Standing `json:"status" enum:"answered,pending,unreachable"`
-	Named      bool          `json:"named" doc:"Asked by name, and not only through a department, a tag or a chat."`
-	Answer     card.Move     `json:"answer,omitempty" enum:"claim,approve,reject,answer"`
-	AnsweredAt time.Time     `json:"answered_at,omitzero"`
-	Selections []Selection   `json:"selections"`
+	User        string        `json:"user"`
+	Name        string        `json:"name,omitempty" doc:"The person's name, if this node has looked it up."`
+	Departments []string      `json:"departments,omitempty" doc:"The names of their departments, if the directory has them."`
+	Status      card.Standing `json:"status" enum:"answered,pending,unreachable,excused" doc:"Excused: their step passed without them, or they handed over."`
+	Step        int           `json:"step,omitempty" doc:"The last step in which they were asked."`
+	Named       bool          `json:"named" doc:"Asked by name, and not only through a department, a tag or a chat."`
+	Answer      card.Move     `json:"answer,omitempty" enum:"claim,approve,reject,answer"`
+	AnsweredAt  time.Time     `json:"answered_at,omitzero"`
+	Selections  []Selection   `json:"selections"`
 }
 
-// PersonOf returns where p stands in the given round of a card.
-func PersonOf(p card.Person, round uint32) Person {
-	v := Person{User: p.User, Status: p.Standing(round), Named: p.Named, Selections: []Selection{}}
+// PersonOf returns where p stands on a card.
+func PersonOf(p card.Person, c card.Card) Person {
+	v := Person{User: p.User, Status: c.Standing(p), Step: p.Step, Named: p.Named, Selections: []Selection{}}
 	if v.Status == card.HasAnswered {
 		v.Answer, v.AnsweredAt, v.Selections = p.Answer.Move, TimeOf(p.Answer.At), selectionsOf(p.Answer.Selections)
 	}
 	return v
+}
+
+// People is a page of a card's people.
+type People struct {
+	Page[Person]
+	Counts *PeopleCounts `json:"counts,omitempty" doc:"Of all the card's people, whatever the filter. Only the first page has it."`
+	// Warning is set if the list is not whole.
+	Warning string `json:"warning,omitempty" doc:"Says why, if the card went to people who cannot be listed until they answer."`
+}
+
+// PeopleCounts counts a card's people by their status.
+type PeopleCounts struct {
+	Answered    int `json:"answered"`
+	Pending     int `json:"pending"`
+	Unreachable int `json:"unreachable"`
+	Excused     int `json:"excused"`
+}
+
+// Add counts one person.
+func (c *PeopleCounts) Add(status card.Standing) {
+	switch status {
+	case card.HasAnswered:
+		c.Answered++
+	case card.Pending:
+		c.Pending++
+	case card.Unreachable:
+		c.Unreachable++
+	case card.Excused:
+		c.Excused++
+	}
 }
 
 // Page is one part of a listing.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,7 +18,7 @@ import (
 type NewCard struct {
 	App  string    `json:"app,omitempty" doc:"The app that sends the card to people. Give this or bot."`
 	Bot  string    `json:"bot,omitempty" doc:"The bot that posts the card to a group chat."`
-	To   Audience  `json:"to"`
+	To   Audience  `json:"to" required:"false" doc:"Required, unless steps is given."`
 	Rule card.Rule `json:"rule" enum:"claim,approve,poll,notice"`
 
 	Title        string          `json:"title,omitempty" doc:"Required, unless template_card is given."`
@@ -30,7 +31,7 @@ type NewCard struct {
 
 	Seats     int        `json:"seats,omitempty" minimum:"1" doc:"claim: how many people win. 1 unless given."`
 	Hold      bool       `json:"hold,omitempty" doc:"claim: the winner later presses Done or Release."`
-	Need      Need       `json:"need,omitempty" doc:"approve: how many must approve, or \"all\". 1 unless given."`
+	Need      Need       `json:"need,omitempty" doc:"approve: how many must approve, or \"all\". 1 unless given. poll: \"all\" ends it once every member of its groups has answered."`
 	Requester string     `json:"requester,omitempty" doc:"approve: may not approve, and is told the end."`
 	Options   []Option   `json:"options,omitempty" doc:"poll: makes it a vote."`
 	Multiple  bool       `json:"multiple,omitempty" doc:"poll: a voter may choose several options."`
@@ -45,15 +46,15 @@ type NewCard struct {
 	OrderKey string          `json:"order_key,omitempty" doc:"Cards with the same key are sent in order."`
 
 	Priority card.Priority `json:"priority,omitempty" enum:"high,normal,low" doc:"What waits leaves by priority. A notice is low unless given, and the rest normal."`
-}
 
-// Audience is who a card goes to: people of an app, or a bot's chat.
-type Audience struct {
-	Users       []string `json:"users,omitempty"`
-	Departments []int64  `json:"departments,omitempty"`
-	Tags        []int64  `json:"tags,omitempty"`
-	Everyone    bool     `json:"everyone,omitempty"`
-	Chat        string   `json:"chat,omitempty"`
+	Steps       []NewStep `json:"steps,omitempty" doc:"approve: up to 10, one after another, in place of to, need and escalate."`
+	SkipRepeats bool      `json:"skip_repeats,omitempty" doc:"An earlier approval counts at a later step whose own to holds the same person."`
+	Reasons     []string  `json:"reasons,omitempty" doc:"approve: up to 9, offered to whoever rejects."`
+	CC          Audience  `json:"cc,omitzero" doc:"approve: told the end."`
+
+	Pool    string   `json:"pool,omitempty" doc:"With hold: the pool, of this app or bot, in which the card counts against its holder."`
+	MaxHeld int      `json:"max_held,omitempty" minimum:"1" doc:"Nobody wins the card while they hold this many of its pool."`
+	HoldFor Duration `json:"hold_for,omitempty" example:"30m" doc:"With hold: the card is released after this long, unless its holder renews."`
 }
 
 // Labels rename buttons.
@@ -122,6 +123,20 @@ type Escalation struct {
 // Duration is a length of time such as "90s", "1h30m" or "7d".
 type Duration string
 
+// DurationOf writes a duration without the units that are zero.
+func DurationOf(d time.Duration) (text Duration) {
+	const day = 24 * time.Hour
+	for _, unit := range []struct {
+		length time.Duration
+		name   string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}, {time.Millisecond, "ms"}} {
+		if d >= unit.length {
+			text, d = text+Duration(fmt.Sprint(int64(d/unit.length), unit.name)), d%unit.length
+		}
+	}
+	return text
+}
+
 // Parse reads a duration. An empty one is zero.
 func (d Duration) Parse() (time.Duration, error) {
 	days, rest, hasDays := strings.Cut(string(d), "d")
@@ -137,67 +152,84 @@ func (d Duration) Parse() (time.Duration, error) {
 	return total, nil
 }
 
-// Order says who gives an order to a card or a queue, and why.
-type Order struct {
-	Actor  string `json:"actor,omitempty" doc:"The person on whose behalf the call is made."`
-	Reason string `json:"reason,omitempty"`
-}
-
-// Completion is the order that completes a card, with a result to draw on it.
-type Completion struct {
-	Order
-	Result
-}
-
-// Resend is the order that sends a card again.
-type Resend struct {
-	Order
-	To Audience `json:"to,omitzero" doc:"Left out, those who have not answered are reminded."`
-}
-
 // Spec converts everything but the audience, the template and the backend's
 // events. It refuses what a spec cannot express; card.Spec.Prepare checks the
 // rest. Errors are *card.FieldError.
 func (n NewCard) Spec() (card.Spec, error) {
 	s := card.Spec{
-		Channel: card.App.Named(n.App), Rule: n.Rule,
+		Channel: n.Channel(), Rule: n.Rule,
 		Title: n.Title, Text: n.Text, Fields: storedFields(n.Fields), Link: n.Link, Labels: (*card.Labels)(n.Labels),
-		Seats: n.Seats, Hold: n.Hold, NeedAll: n.Need == "all", Requester: n.Requester,
+		Seats: n.Seats, Hold: n.Hold, Requester: n.Requester,
 		Questions: n.questions(), Backend: n.Backend, Ref: n.Ref, OrderKey: n.OrderKey, Priority: n.Priority,
+		SkipRepeats: n.SkipRepeats, Reasons: n.Reasons, CC: n.CC.Stored(), Pool: n.Pool, MaxHeld: n.MaxHeld,
 	}
+	var errs [6]error
+	errs[0] = n.checkCombinations()
+	s.Need, s.NeedAll, errs[1] = n.Need.parse("need")
+	s.Metadata, errs[2] = storedMetadata(n.Metadata)
+	s.ExpiresIn, errs[3] = n.ExpiresIn.parseSpan("expires_in")
+	s.HoldFor, errs[4] = n.HoldFor.parseSpan("hold_for")
+	s.Escalate, errs[5] = storedEscalations("", n.Escalate)
+	err := cmp.Or(errs[:]...)
+	if n.Steps != nil {
+		s.Steps = make([]card.Step, len(n.Steps))
+	}
+	for i := 0; i < len(n.Steps) && err == nil; i++ {
+		s.Steps[i], err = n.Steps[i].stored(fmt.Sprintf("steps[%d].", i))
+	}
+	return s, err
+}
+
+// Channel is the app or the bot that the request names.
+func (n NewCard) Channel() card.Destination {
 	if n.Bot != "" {
-		s.Channel = card.Bot.Named(n.Bot)
+		return card.Bot.Named(n.Bot)
 	}
-	err := n.checkCombinations()
+	return card.App.Named(n.App)
+}
+
+func (n Need) parse(field string) (count int, all bool, err error) {
+	if n == "" || n == "all" {
+		return 0, n == "all", nil
+	}
+	if count, err = strconv.Atoi(string(n)); err != nil || count < 1 {
+		return 0, false, wrong(field, `must be a whole number from 1 up, or "all"`)
+	}
+	return count, false, nil
+}
+
+// parseSpan is for a field in which zero would mean "not given".
+func (d Duration) parseSpan(field string) (time.Duration, error) {
+	span, err := d.Parse()
 	if err != nil {
-		return s, err
+		return 0, wrong(field, err.Error())
 	}
-	if n.Need != "" && !s.NeedAll {
-		if s.Need, err = strconv.Atoi(string(n.Need)); err != nil || s.Need < 1 {
-			return s, wrong("need", `must be a whole number from 1 up, or "all"`)
-		}
+	if d != "" && span == 0 {
+		return 0, wrong(field, "is zero; leave it out for no limit")
 	}
-	if given(n.Metadata) {
-		var compact bytes.Buffer
-		if json.Compact(&compact, n.Metadata) != nil || compact.Bytes()[0] != '{' {
-			return s, wrong("metadata", "must be a JSON object")
-		}
-		s.Metadata = compact.Bytes()
+	return span, nil
+}
+
+func storedMetadata(metadata json.RawMessage) ([]byte, error) {
+	if !given(metadata) {
+		return nil, nil
 	}
-	if s.ExpiresIn, err = n.ExpiresIn.Parse(); err != nil {
-		return s, wrong("expires_in", err.Error())
+	var compact bytes.Buffer
+	if json.Compact(&compact, metadata) != nil || compact.Bytes()[0] != '{' {
+		return nil, wrong("metadata", "must be a JSON object")
 	}
-	if n.ExpiresIn != "" && s.ExpiresIn == 0 {
-		return s, wrong("expires_in", "is zero; leave it out for a card that never expires")
-	}
-	for i, e := range n.Escalate {
+	return compact.Bytes(), nil
+}
+
+func storedEscalations(prefix string, all []Escalation) (stored []card.Escalation, err error) {
+	for i, e := range all {
 		after, err := e.After.Parse()
 		if err != nil {
-			return s, wrong(fmt.Sprintf("escalate[%d].after", i), err.Error())
+			return nil, wrong(fmt.Sprintf("%sescalate[%d].after", prefix, i), err.Error())
 		}
-		s.Escalate = append(s.Escalate, card.Escalation{After: after, To: card.Audience(e.To)})
+		stored = append(stored, card.Escalation{After: after, To: e.To.Stored()})
 	}
-	return s, nil
+	return stored, nil
 }
 
 // HasTemplate reports whether the content is given as WeCom's own JSON.
@@ -221,6 +253,8 @@ func (n NewCard) checkCombinations() error {
 		return wrong("questions", `is empty; give 1 to 3, or leave it out for a single "received" button`)
 	case n.Select != nil && poll:
 		return wrong("select", `belongs to rules "claim" and "approve"; a poll takes options or questions`)
+	case slices.ContainsFunc(n.Steps, NewStep.namesNobody):
+		return wrong(fmt.Sprintf("steps[%d].to", slices.IndexFunc(n.Steps, NewStep.namesNobody)), "names nobody; give users, departments, tags or manager")
 	case n.Multiple && !vote:
 		return wrong("multiple", "needs options to choose from")
 	}

@@ -10,6 +10,7 @@ type Call struct {
 	Card   Card   `json:"card"`
 	Actor  string `json:"actor"`
 	Reason string `json:"reason,omitempty"`
+	Particulars
 }
 
 // CallOf returns the call for an event, given its card as it was then. A call
@@ -20,7 +21,7 @@ func CallOf(c card.Card, then *store.Frozen) Call {
 	if then.Format < 2 {
 		show = cardAtFormat1
 	}
-	return Call{Card: show(c), Actor: then.Event.Actor, Reason: then.Event.Reason}
+	return Call{Card: show(c), Actor: then.Event.Actor, Reason: then.Event.Reason, Particulars: particularsOf(then.Event.Event)}
 }
 
 // Feed is the "data" of a request to a feed.

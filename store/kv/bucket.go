@@ -6,7 +6,7 @@ type Bucket int
 
 // The buckets, each with its key and value. One with no value is an index.
 const (
-	Meta        Bucket = iota // "totals", "position"
+	Meta        Bucket = iota // "totals", "position", and each app's count of the day
 	Specs                     // card → its spec
 	Cards                     // card → its status
 	Sends                     // card, send → the send
@@ -36,7 +36,7 @@ const (
 	// These are empty at format 1.
 
 	Directory // app, kind of record, its id → the record
-	Rosters   // roster → its size and use; roster, first user → some of its users
+	Rosters   // roster → its size and use; roster, last user → some of its users
 	Audiences // card → whom it was first sent to
 	Revisions // card, revision → an earlier spec that a job still needs
 	Holdings  // channel, user, pool, card

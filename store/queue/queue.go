@@ -15,6 +15,7 @@ import (
 // Owner is what the queue needs from the transaction that it is part of.
 type Owner interface {
 	Now() card.Time
+	Format() int
 	// NextID returns a number higher than any job's.
 	NextID() uint64
 	// Blank returns an empty job of a kind, to decode one into.
@@ -26,7 +27,8 @@ type Queue struct {
 	kv    *kv.Tx
 	owner Owner
 	// states are decoded once, and written back once, by Flush.
-	states map[card.Destination]*State
+	states  map[card.Destination]*State
+	changed []Ref
 }
 
 // New returns the queue that tx holds.
@@ -40,6 +42,10 @@ type State struct {
 	Trouble Trouble `cbor:"4,keyasint,omitzero"`
 	// Cursor is the last event that a feed has been given a job for.
 	Cursor uint64 `cbor:"5,keyasint,omitempty"`
+
+	Failing Failing `cbor:"6,keyasint,omitzero" since:"2"`
+	// Hastened counts the calls of Hasten since no job was waiting.
+	Hastened uint32 `cbor:"7,keyasint,omitempty" since:"2"`
 }
 
 // Trouble says that a destination is unreachable or misconfigured, if Since is
@@ -88,6 +94,9 @@ func (q *Queue) Destinations() (all []card.Destination) {
 	return all
 }
 
+// Changed names the waiting jobs that the transaction has added, changed or removed.
+func (q *Queue) Changed() []Ref { return q.changed }
+
 // Job returns a waiting job, or nil.
 func (q *Queue) Job(ref Ref) Job { return q.decode(q.kv.Raw(kv.Jobs, ref.key())) }
 
@@ -115,6 +124,20 @@ func (q *Queue) Ready(d card.Destination) iter.Seq2[uint64, card.Time] {
 			}
 		}
 	}
+}
+
+// IsReady reports whether a waiting job is first in its lane.
+func (q *Queue) IsReady(h *Header) bool { return h.Lane == "" || q.kv.Has(kv.Ready, h.readyKey()) }
+
+// Header is Job for a caller that needs no more. It costs less.
+func (q *Queue) Header(ref Ref) *Header {
+	data := q.kv.Raw(kv.Jobs, ref.key())
+	if data == nil {
+		return nil
+	}
+	h := &Header{}
+	kv.Check(kv.DecodePart(data, h))
+	return h
 }
 
 func (q *Queue) scan(b kv.Bucket, d card.Destination, after uint64) iter.Seq[Job] {
@@ -158,7 +181,10 @@ func (q *Queue) Add(job Job) {
 }
 
 // Save stores a change to a waiting job, other than to its lane or due time.
-func (q *Queue) Save(job Job) { q.kv.Put(kv.Jobs, job.Head().Ref().key(), job) }
+func (q *Queue) Save(job Job) {
+	q.kv.Put(kv.Jobs, job.Head().Ref().key(), job)
+	q.changed = append(q.changed, job.Head().Ref())
+}
 
 // Reschedule saves a job that is first in its lane, with a new due time.
 func (q *Queue) Reschedule(job Job, due card.Time) {
@@ -172,7 +198,11 @@ func (q *Queue) Reschedule(job Job, due card.Time) {
 // Remove takes a waiting job out of the queue, and lets its lane go on.
 func (q *Queue) Remove(job Job) {
 	h := job.Head()
-	q.Edit(h.Destination).Waiting--
+	state := q.Edit(h.Destination)
+	if state.Waiting--; state.Waiting == 0 {
+		state.Hastened = 0
+	}
+	q.changed = append(q.changed, h.Ref())
 	q.kv.Delete(kv.Jobs, h.Ref().key())
 	q.kv.Delete(kv.Ready, h.readyKey())
 	if h.Lane == "" {
@@ -180,6 +210,8 @@ func (q *Queue) Remove(job Job) {
 	}
 	q.kv.Delete(kv.Lanes, h.laneKey())
 	if k, ok := q.kv.First(kv.Lanes, h.lanePrefix()); ok {
-		q.kv.Mark(kv.Ready, q.Job(Ref{h.Destination, k.LastNumber()}).Head().readyKey())
+		next := q.Header(Ref{h.Destination, k.LastNumber()})
+		q.kv.Mark(kv.Ready, next.readyKey())
+		q.changed = append(q.changed, next.Ref())
 	}
 }

@@ -103,6 +103,8 @@ type Rig struct {
 type Config struct {
 	Switches     wecomsim.Switches
 	EncryptedIDs bool
+	// RateLimits has the simulator enforce WeCom's.
+	RateLimits bool
 	// Crowd is how many people there are besides the three.
 	Crowd int
 }
@@ -112,7 +114,7 @@ type Config struct {
 func New(t testing.TB, config Config) *Rig {
 	t.Helper()
 	r := &Rig{t: t, Metrics: prometheus.NewRegistry()}
-	r.Sim = wecomsim.New(wecomsim.Config{Switches: config.Switches, Transport: callbacks{r}, NoRateLimits: true})
+	r.Sim = wecomsim.New(wecomsim.Config{Switches: config.Switches, Transport: callbacks{r}, NoRateLimits: !config.RateLimits})
 	users := append([]wecomsim.User{{ID: "zhangsan", Name: "张三"}, {ID: "lisi", Name: "李四"}, {ID: "wangwu", Name: "王五"}}, wecomsim.Crowd(config.Crowd)...)
 	r.Sim.AddUsers(users...)
 	r.People = wecomsim.IDs(users)

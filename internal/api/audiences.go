@@ -1,0 +1,92 @@
+package api
+
+import (
+	"context"
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// lookUp turns an audience's mobiles, emails and manager into user ids. A manager
+// who cannot be found is left out, for the caller to judge what remains.
+func (s *Server) lookUp(ctx context.Context, channel card.Destination, requester, field string, to *view.Audience) error {
+	if !to.NeedsLookup() {
+		return nil
+	}
+	switch {
+	case channel.Kind() != card.App:
+		return invalid("body."+field, "a bot posts to a chat; give only chat, or use an app to reach people")
+	case to.Manager != 0 && requester == "":
+		return invalid("body."+field+".manager", "needs a requester, whose manager it is")
+	}
+	err := s.read(ctx, func(tx *store.Tx) error {
+		directory := tx.Directory(channel)
+		switch {
+		case tx.Format() < 2:
+			return store.ErrFormat
+		case to.Manager != 0 && !directory.Read():
+			return invalid("body."+field+".manager", "needs the app's directory, which has not been read; run `dibs directory sync`, and see `dibs doctor`")
+		}
+		if manager := managerOf(directory, requester, to.Manager); manager != "" {
+			to.Users = append(slices.Clip(to.Users), manager)
+		}
+		return nil
+	})
+	if err != nil || len(to.Mobiles)+len(to.Emails) == 0 {
+		return err
+	}
+	users, err := s.contactUsers(ctx, channel.Name(), to.Mobiles, to.Emails)
+	if miss, ok := errors.AsType[*card.FieldError](err); ok {
+		return invalid("body."+field+"."+miss.Field, miss.Problem)
+	}
+	to.Users = append(slices.Clip(to.Users), users...)
+	return err
+}
+
+// managerOf goes so many leaders up from user. It gives nobody unless it ends at someone active.
+func managerOf(directory store.Directory, user string, levels int) string {
+	m, _ := directory.Member(user)
+	for range levels {
+		m, _ = directory.Member(m.Leader)
+	}
+	if levels == 0 || !m.Active {
+		return ""
+	}
+	return m.ID
+}
+
+// lookUpAll is lookUp for each audience of a new card.
+func (s *Server) lookUpAll(ctx context.Context, channel card.Destination, request *view.NewCard) error {
+	for field, to := range request.Audiences {
+		if err := s.lookUp(ctx, channel, request.Requester, field, to); err != nil {
+			return err
+		}
+	}
+	return checkManager(request.To, request.Requester)
+}
+
+// checkManager refuses an audience that held only a manager who was not found.
+func checkManager(to view.Audience, requester string) error {
+	if to.Manager == 0 || !to.Stored().Empty() {
+		return nil
+	}
+	return invalid("body.to.manager", fmt.Sprintf("finds nobody: the directory has no active leader %d above %s; name somebody, or use steps with a fallback", to.Manager, requester))
+}
+
+// firstReply is for a request that cannot be made now. If it is a repeat, it was
+// made when the directory or the settings were different, and its result stands.
+func (s *Server) firstReply(ctx context.Context, once store.Once, cause error) (reply store.Reply, err error) {
+	err = cause
+	if once.Fingerprint != nil {
+		_ = s.read(ctx, func(tx *store.Tx) error {
+			if first := tx.Replied(once); first != nil && first.Refusal == nil {
+				reply, err = *first, nil
+			}
+			return nil
+		})
+	}
+	return reply, err
+}
