@@ -60,7 +60,7 @@ func (l *load) oneCard(ctx context.Context, i int64) (id, winner string, err err
 	if winner, err = l.Company.RaceFor(ctx, id, request.To.Users); err != nil {
 		return "", "", err
 	}
-	_, err = l.postTwice(ctx, i+1, "/v1/cards/"+id+"/complete", view.Completion{Order: view.Order{Actor: winner, Reason: "修好了"}})
+	_, err = l.postTwice(ctx, i+1, "/v1/cards/"+id+"/complete", view.Order{Actor: winner, Reason: "修好了"})
 	return id, winner, err
 }
 

@@ -32,7 +32,7 @@ func (s *site) leaveWorkBehind() (requests []keyedRequest) {
 	request.Backend, request.Ref, request.ExpiresIn, request.Metadata = "slow", "T-4711", "1h", []byte(`{"房间":"<3楼>"}`)
 	request.Fields = []view.Field{{Name: "客户", Value: "张 & 李"}}
 	id := ask("/v1/cards", request).ID
-	ask("/v1/cards/"+id+"/send", view.Resend{Order: view.Order{Actor: "u0001", Reason: "再问"}, To: view.Audience{Users: s.team(1)}})
+	ask("/v1/cards/"+id+"/send", view.Resend{CardOrder: view.CardOrder{Order: view.Order{Actor: "u0001", Reason: "再问"}}, To: view.Audience{Users: s.team(1)}})
 	rig.Must(s.Company.RaceFor(s.t.Context(), id, request.To.Users))(s.t)
 	s.awaitCall(s.slowBackend, 0)
 	s.awaitCall(s.slowFeed, 0)
