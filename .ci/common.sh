@@ -74,6 +74,11 @@ build_binary() {
 	GOGC=400 go build -ldflags='-s -w' -o "$DIBS_TEST_BINARY" .
 }
 
+# Chromium raises its threads' priority if it may, and would then starve the nodes.
+go_test() {
+	setpriv --bounding-set -sys_nice go test "$@"
+}
+
 # lint MODULE
 lint() {
 	go -C "$1" mod tidy -diff
