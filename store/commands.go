@@ -30,6 +30,11 @@ var commands = []commandType{
 	register[CutFeed](18, 1),
 	register[UpdateDirectory](19, 2),
 	register[DivideSend](20, 2),
+	register[RequestReading](40, 2),
+	register[AddTag](41, 2),
+	register[SetAppState](42, 2),
+	register[ReserveMisses](43, 2),
+	register[SettleMisses](44, 2),
 }
 
 // commandType is a kind of command with its result type forgotten.

@@ -8,6 +8,7 @@ import (
 )
 
 // An app's directory lies in kv.Directory, under the app and one of these letters.
+// A company's budgets of misses lie there too, under Budget.key.
 const (
 	stateLetter      = 's' // → DirectoryState
 	memberLetter     = 'u' // user → Member
@@ -15,12 +16,16 @@ const (
 	tagLetter        = 't' // tag → Tag
 	activeLetter     = 'a' // department, user; only active members
 	childLetter      = 'c' // parent, department
+	readingsLetter   = 'r' // → Readings
+	appStateLetter   = 'e' // → AppState
+	contactLetter    = 'm' // digest → Contact
+	contactAgeLetter = 'o' // looked up at, digest
 )
 
 // everyone is the department that holds every active member.
 const everyone = 0
 
-// DirectoryState says how an app's directory stands, and what WeCom has said of the app.
+// DirectoryState says how an app's directory stands.
 type DirectoryState struct {
 	// Revision rises with each UpdateDirectory.
 	Revision uint64 `cbor:"1,keyasint,omitempty"`

@@ -25,6 +25,8 @@ type UpdateDirectory struct {
 	// Last ends a reading. Off says that the app has no directory from now on.
 	Last bool `cbor:"9,keyasint,omitempty"`
 	Off  bool `cbor:"10,keyasint,omitempty"`
+	// Reading comes with the last command of one, whether it failed or not.
+	Reading *Reading `cbor:"11,keyasint,omitempty"`
 }
 
 func (cmd UpdateDirectory) apply(tx *Tx) DirectoryState {
@@ -59,6 +61,9 @@ func (cmd UpdateDirectory) apply(tx *Tx) DirectoryState {
 		state.ReadAt = 0
 	} else if cmd.Last {
 		state.ReadAt = tx.now
+	}
+	if cmd.Reading != nil {
+		d.record(*cmd.Reading)
 	}
 	tx.kv.Put(kv.Directory, d.key(stateLetter), state)
 	return state

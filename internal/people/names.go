@@ -1,8 +1,3 @@
-// Package people knows who is who: it keeps each app's directory up to date, and
-// turns ids into names, and mobiles and emails into ids.
-//
-// The directory is replicated, so every node answers from its own store. Nothing
-// here makes a press or a send wait.
 package people
 
 import (

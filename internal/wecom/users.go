@@ -86,3 +86,29 @@ func (c *Client) fetchRealID(ctx context.Context, id string) (string, error) {
 	realIDs, err := c.RealIDs(ctx, []string{id})
 	return realIDs[id], err
 }
+
+// MembersByID is part of a reading: it fetches people one by one, and leaves out
+// those who are not in the app's range.
+func (c *Client) MembersByID(ctx context.Context, users []string) ([]Member, error) {
+	return readEach(ctx, users, func(ctx context.Context, user string) (Member, error) {
+		var m memberJSON
+		err := c.read(ctx, "user/get", url.Values{"userid": {user}}, c.quota.details, &m)
+		return m.member(), err
+	})
+}
+
+// UserByMailbox is UserByMobile for a company mailbox, or for a personal one.
+func (c *Client) UserByMailbox(ctx context.Context, email string, personal bool) (string, error) {
+	body := contactRequest{Email: email, EmailType: 1}
+	if personal {
+		body.EmailType = 2
+	}
+	return c.userByContact(ctx, "user/get_userid_by_email", body)
+}
+
+// RefusesDirectory reports whether Probe failed only because the app may not read
+// about people, which says nothing of whether it can send.
+func RefusesDirectory(err error) bool {
+	class, _ := classifyRead(CodeOf(err))
+	return class == DirectoryRefused && CodeOf(err) != codeUntrustedIP
+}
