@@ -80,6 +80,30 @@ groups:
           summary: Bot {{ $labels.bot }} is not connected, so presses in its chats are lost
           description: "'dibs doctor' says why."
 
+  - name: dibs-apps
+    rules:
+      - alert: DibsAppDisabled
+        expr: max by (job, app) (dibs_app_disabled) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: WeCom has disabled the app {{ $labels.app }}, so it can send nothing
+          description: Enable it in WeCom's admin console. Route this alert through something other than that app.
+
+      - alert: DibsAppWillBeDisabled
+        expr: max by (job, app) (dibs_app_disable_pending) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: WeCom will disable the app {{ $labels.app }}, since it is long unused
+          description: "'dibs status' says when."
+
+      - alert: DibsDirectoryUnread
+        expr: max by (job, app) (dibs_directory_last_reading_successful) == 0
+        for: 3h
+        labels: { severity: warning }
+        annotations:
+          summary: The directory of {{ $labels.app }} cannot be read, so changes of staff are missed
+          description: "'dibs doctor' says why."
+
   - name: dibs-queue
     rules:
       - alert: DibsDestinationUnreachable

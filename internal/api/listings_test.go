@@ -29,6 +29,7 @@ func pastMillisecond(t time.Time) { time.Sleep(time.Until(t.Add(2 * time.Millise
 
 func TestListCards_FiltersAndPages(t *testing.T) {
 	s := start(t)
+	s.Post("/v1/directory/ops/sync", "").Want(http.StatusOK)
 	create := func(members string) (string, time.Time) {
 		d := s.Detail(s.Create(members))
 		pastMillisecond(d.CreatedAt)
@@ -48,7 +49,7 @@ func TestListCards_FiltersAndPages(t *testing.T) {
 		"ref=T-1":                           {b, a},
 		"ref=" + url.QueryEscape("单 & 据"):   {d},
 		"ref=T":                             {},
-		"user=zhangsan":                     {d, a},
+		"user=zhangsan":                     {d, c, a},
 		"user=WangWu":                       {c},
 		"state=completed":                   {d, c},
 		"state=open":                        {a},
@@ -101,7 +102,7 @@ func TestListPeople_SortsThemByStatus(t *testing.T) {
 		people := everyPage[view.Person](s.Client, path+"limit=1&status="+status)
 		same(t, status, view.Map(people, func(p view.Person) string { return p.User }), want)
 	}
-	s.Await(path+"status=answered", `"user":"lisi","name":"李四","status":"answered","named":true,"answer":"approve","answered_at"`)
+	s.Await(path+"status=answered", `"user":"lisi","name":"李四","departments":["公司"],"status":"answered","named":true,"answer":"approve","answered_at"`)
 }
 
 func TestCursor_FromBeforeARestoreIsGone(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"dibs/cluster"
 	"dibs/internal/card"
+	"dibs/internal/people"
 	"dibs/internal/view"
 	"dibs/store"
 )
@@ -41,6 +42,8 @@ func (s *Server) problem(ctx context.Context, operation *huma.Operation, err err
 		return err
 	}
 	switch {
+	case errors.Is(err, people.ErrUnavailable):
+		return unavailable(retryLater, err.Error())
 	case errors.Is(err, cluster.ErrBadBackup):
 		return huma.Error400BadRequest(err.Error() + "; nothing was changed")
 	case errors.Is(err, cluster.ErrUnavailable), errors.Is(err, context.DeadlineExceeded), ctx.Err() != nil, s.isDraining():

@@ -66,6 +66,7 @@ type Options struct {
 	Cluster *cluster.Cluster
 	Node    Node
 	Pacing  Pacing
+	People  *people.People
 	Logger  *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
@@ -78,6 +79,10 @@ type Server struct {
 	pacing  Pacing
 	log     *slog.Logger
 	setup   atomic.Pointer[setup]
+
+	directories *people.Directories
+	contacts    *people.Contacts
+	appStates   *people.AppStates
 
 	mux *http.ServeMux
 	api huma.API
@@ -93,6 +98,7 @@ type Server struct {
 func New(settings Settings, options Options) (*Server, error) {
 	s := &Server{
 		cluster: options.Cluster, node: options.Node, pacing: options.Pacing, log: options.Logger,
+		directories: options.People.Directories, contacts: options.People.Contacts, appStates: options.People.AppStates,
 		mux: http.NewServeMux(), draining: make(chan struct{}),
 		requests:  newGate("requests", maxRequests),
 		waits:     newGate("requests with ?wait", maxWaits),
@@ -112,6 +118,7 @@ func New(settings Settings, options Options) (*Server, error) {
 	s.eventRoutes()
 	s.alertRoutes()
 	s.queueRoutes()
+	s.directoryRoutes()
 	s.statusRoutes()
 	s.operatorRoutes()
 	if err := s.serveDescription(); err != nil {

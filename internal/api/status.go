@@ -41,6 +41,7 @@ func (s *Server) getStatus(ctx context.Context, _ *struct{}) (*body[view.Status]
 	addReports(&status, reports)
 	err := s.cluster.Store().View(func(tx *store.Tx) error {
 		status.Cards, status.Queue = cardCounts(tx.Summary()), callerOf(ctx).queue(tx)
+		status.Apps = s.apps(ctx, tx, reports)
 		return nil
 	})
 	if status.Current {

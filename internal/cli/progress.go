@@ -22,14 +22,9 @@ type progress struct {
 // progress draws only on a terminal, so that cron has nothing to mail. A size
 // of -1 is unknown.
 func (e *env) progress(ctx context.Context, doing string, from io.Reader, size int64) *progress {
-	visible := false
-	if f, ok := e.stderr.(*os.File); ok {
-		info, err := f.Stat()
-		visible = err == nil && info.Mode()&os.ModeCharDevice != 0
-	}
 	return &progress{ctx: ctx, from: from, onRead: func() {}, bar: progressbar.NewOptions64(size,
 		progressbar.OptionSetWriter(e.stderr),
-		progressbar.OptionSetVisibility(visible),
+		progressbar.OptionSetVisibility(isTerminal(e.stderr)),
 		progressbar.OptionSetDescription(doing),
 		progressbar.OptionShowBytes(true),
 		progressbar.OptionShowCount(),
@@ -37,6 +32,15 @@ func (e *env) progress(ctx context.Context, doing string, from io.Reader, size i
 		progressbar.OptionSetSpinnerChangeInterval(0), // no goroutine of its own
 		progressbar.OptionClearOnFinish(),
 	)}
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
 
 // fileProgress reads f from its start.

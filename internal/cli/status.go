@@ -17,8 +17,8 @@ func newStatusCommand(e *env) *cobra.Command {
 	timeout := 5 * time.Minute
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show the nodes, the queue, the bots and the backups",
-		Long: `Show the nodes, the queue, the bots and the backups. It works without a leader.
+		Short: "Show the nodes, the queue, the apps, the bots and the backups",
+		Long: `Show the nodes, the queue, the apps, the bots and the backups. It works without a leader.
 
 --wait-healthy returns once every node answers, votes and has caught up, which
 is when the next one may be restarted. If --timeout runs out first, the exit
@@ -95,6 +95,7 @@ func (e *env) printStatus(c *client, s view.Status) error {
 		printMembers(w, s.Members.Members)
 		fmt.Fprintln(w)
 		printDestinations(w, c, s.Queue...)
+		printApps(w, c, s.Apps)
 		if len(s.Bots) > 0 {
 			fmt.Fprintln(w, "\nBOT\tSOCKET\tPROBLEM")
 		}

@@ -85,6 +85,7 @@ func (n *Node) Doctor(ctx context.Context) []view.Finding {
 	for _, app := range names(cfg.Apps) {
 		whole.checkCallbacks(app, examined)
 	}
+	n.checkApps(ctx, &whole, cfg)
 	if !slices.ContainsFunc(examined, func(a cluster.Answer[exam]) bool { return a.Value.Backups }) {
 		whole.warn("backup", `add a [backup] section with dir = "/var/backups/dibs" to each node's file, and reload`, "no node takes scheduled backups")
 	}

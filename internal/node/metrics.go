@@ -35,6 +35,9 @@ type gauges struct {
 	waiting, oldest, dead, paused, troubled *prometheus.Desc
 	backupTime, backupEvery, backupOK       *prometheus.Desc
 	reloadOK, certExpiry                    *prometheus.Desc
+	directoryAge, directoryOK               *prometheus.Desc
+	people, departments                     *prometheus.Desc
+	appWarned, appDisabled                  *prometheus.Desc
 
 	all []*prometheus.Desc
 }
@@ -59,6 +62,12 @@ func newGauges(n *Node) *gauges {
 	g.backupOK = desc("dibs_backup_last_attempt_successful", "0 if the latest scheduled backup failed; absent if there are none.")
 	g.reloadOK = desc("dibs_config_last_reload_successful", "0 if the latest reload was refused, so that older settings are running.")
 	g.certExpiry = desc("dibs_tls_certificate_expiry_timestamp_seconds", "When the certificate of an HTTPS port expires.", "port")
+	g.directoryAge = desc("dibs_directory_age_seconds", "Time since the app's directory was last read whole; absent while it has none.", "app")
+	g.directoryOK = desc("dibs_directory_last_reading_successful", "0 if the latest reading of the directory was not stored; absent if it is turned off.", "app")
+	g.people = desc("dibs_directory_people", "Active people in the app's directory.", "app")
+	g.departments = desc("dibs_directory_departments", "Departments in the app's directory.", "app")
+	g.appWarned = desc("dibs_app_disable_pending", "1 if WeCom has said that it will disable the app, as long unused.", "app")
+	g.appDisabled = desc("dibs_app_disabled", "1 if WeCom has disabled the app.", "app")
 	return g
 }
 
@@ -87,6 +96,20 @@ func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
 		put(g.dead, float64(q.Dead), q.name)
 		put(g.paused, oneIf(q.Paused), q.name)
 		put(g.troubled, oneIf(q.Trouble.Since != 0), q.name)
+	}
+	apps, _ := n.readApps() // The same store has just been read.
+	for _, app := range apps {
+		put(g.appWarned, oneIf(app.Warned), app.name)
+		put(g.appDisabled, oneIf(app.Disabled), app.name)
+		d := app.directory
+		put(g.people, float64(d.People), app.name)
+		put(g.departments, float64(d.Departments), app.name)
+		if d.On {
+			put(g.directoryOK, oneIf(d.Failure == nil), app.name)
+		}
+		if !d.ReadAt.IsZero() {
+			put(g.directoryAge, max(time.Since(d.ReadAt), 0).Seconds(), app.name)
+		}
 	}
 
 	schedule, newest, failure := n.backups.state()

@@ -63,6 +63,7 @@ type Node struct {
 	cluster *cluster.Cluster
 	apps    *wecom.Apps
 	names   people.Names
+	people  *people.People
 	presses *press.Path
 	webhook *webhook.Handler
 	bots    *bot.Bots
@@ -135,9 +136,11 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 	if n.apps, err = wecom.NewApps(appSettings(cfg), wecom.Options{Logger: n.log, Metrics: n.registry}); err != nil {
 		return err
 	}
-	n.names = people.Names{Store: n.cluster.Store(), Apps: n.apps}
+	n.openPeople(cfg)
 	n.presses = press.New(n.cluster, painter(cfg), n.registry)
-	n.webhook, err = webhook.New(webhookSettings(cfg), webhook.Options{Presses: n.presses, Names: n.names, Logger: n.log, Metrics: n.registry})
+	n.webhook, err = webhook.New(webhookSettings(cfg), webhook.Options{
+		Presses: n.presses, Names: n.names, OnAppEvent: n.people.OnAppEvent, Logger: n.log, Metrics: n.registry,
+	})
 	if err != nil {
 		return err
 	}
@@ -152,7 +155,7 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 		return err
 	}
 	n.backups = newBackups(cfg.Name, cfg.Backup, n.backup, n.empty, n.log)
-	if n.api, err = api.New(apiSettings(cfg), api.Options{Cluster: n.cluster, Node: n, Pacing: n.updater, Logger: n.log, Metrics: n.registry}); err != nil {
+	if n.api, err = api.New(apiSettings(cfg), api.Options{Cluster: n.cluster, Node: n, Pacing: n.updater, People: n.people, Logger: n.log, Metrics: n.registry}); err != nil {
 		return err
 	}
 	n.registry.MustRegister(newGauges(n))
@@ -194,6 +197,7 @@ func (n *Node) Run(ctx context.Context) error {
 	work, stopWork := context.WithCancel(context.Background())
 	leading.Go(func() { n.cluster.WhileLeader(work, n.updater.Run) })
 	leading.Go(func() { n.cluster.WhileLeader(work, n.bots.Run) })
+	leading.Go(func() { n.cluster.WhileLeader(work, n.people.Run) })
 	watchdog.Go(func() { n.feedWatchdog(work) })
 	backedUp := make(chan struct{})
 	go func() { n.backups.run(work); close(backedUp) }()

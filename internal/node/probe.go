@@ -79,6 +79,10 @@ func (n *Node) probeApp(ctx context.Context, f *findings, name string) {
 	default:
 		// Such an error ends with its own cure, where one is known.
 		problem, cure, _ := strings.Cut(err.Error(), "; ")
+		if wecom.RefusesDirectory(err) {
+			f.warn(check, cure, "WeCom accepts the secret, but lets it read no names: %s", problem)
+			return
+		}
 		f.fail(check, cmp.Or(cure, "compare [apps."+name+"] with the app's page in WeCom's admin console"), "%s", problem)
 	}
 }

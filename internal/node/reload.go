@@ -83,6 +83,7 @@ func (n *Node) switchTo(cfg *config.Config) error {
 		port.cert.Store(cert)
 	}
 	n.presses.Reload(painter(cfg))
+	n.people.Reload(peopleSettings(cfg))
 	n.backups.reload(cfg.Backup)
 	n.level.Set(cfg.Log.Level)
 	n.config.Store(cfg)

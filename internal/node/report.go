@@ -10,7 +10,7 @@ import (
 
 // Report is this node's part of the cluster's status. It waits for nothing.
 func (n *Node) Report() view.Report {
-	var r view.Report
+	r := view.Report{Readings: n.readings()}
 	if n.cluster.IsLeader() {
 		r.Bots = view.Map(n.bots.Status(), func(s bot.Status) view.Bot {
 			return view.Bot{Name: s.Name, Connected: s.Connected, Evicted: s.Evicted, EvictedAt: s.EvictedAt.UTC(), Error: s.LastError}

@@ -14,6 +14,7 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/config"
 	"dibs/internal/face"
+	"dibs/internal/people"
 	"dibs/internal/view"
 	"dibs/internal/wecom"
 	"dibs/updater"
@@ -85,6 +86,12 @@ func appSettings(cfg *config.Config) map[string]wecom.AppSettings {
 	})
 }
 
+func peopleSettings(cfg *config.Config) map[string]people.App {
+	return convert(cfg.Apps, func(a config.App) people.App {
+		return people.App{CorpID: a.CorpID, Secret: a.Secret.Reveal(), Directory: a.Directory, Every: a.DirectoryEvery}
+	})
+}
+
 func webhookSettings(cfg *config.Config) webhook.Settings {
 	return webhook.Settings{Apps: convert(cfg.Apps, func(a config.App) webhook.App {
 		app := webhook.App{CorpID: a.CorpID, AgentID: a.AgentID, ForwardURL: a.ForwardURL}
@@ -114,9 +121,11 @@ func updaterSettings(cfg *config.Config) updater.Settings {
 	return updater.Settings{
 		Painter:   painter(cfg),
 		Retention: cfg.Retention,
-		Apps:      convert(cfg.Apps, func(a config.App) updater.App { return updater.App{Retry: updater.Retry(a.Retry), DailyLimit: a.DailyLimit} }),
-		Bots:      convert(cfg.Bots, func(b config.Bot) updater.Bot { return updater.Bot{Retry: updater.Retry(b.Retry), App: b.App} }),
-		Backends:  convert(cfg.Backends, func(b config.Backend) updater.Endpoint { return endpoint(b.Endpoint) }),
+		Apps: convert(cfg.Apps, func(a config.App) updater.App {
+			return updater.App{Retry: updater.Retry(a.Retry), DailyLimit: a.DailyLimit}
+		}),
+		Bots:     convert(cfg.Bots, func(b config.Bot) updater.Bot { return updater.Bot{Retry: updater.Retry(b.Retry), App: b.App} }),
+		Backends: convert(cfg.Backends, func(b config.Backend) updater.Endpoint { return endpoint(b.Endpoint) }),
 		Feeds: convert(cfg.Feeds, func(f config.Feed) updater.Feed {
 			return updater.Feed{Endpoint: endpoint(f.Endpoint), Window: f.Window}
 		}),

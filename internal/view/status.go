@@ -8,6 +8,7 @@ type Status struct {
 	Current    bool          `json:"current" doc:"False if no leader confirmed that the counts are up to date."`
 	Cards      CardCounts    `json:"cards"`
 	Queue      []Destination `json:"queue"`
+	Apps       []App         `json:"apps"`
 	Bots       []Bot         `json:"bots" doc:"As the leader, which holds their sockets, sees them."`
 	LastBackup time.Time     `json:"last_backup,omitzero" doc:"The newest scheduled backup of any node that answered."`
 	Backups    []Backup      `json:"backups" doc:"Each node that has taken, or failed to take, a scheduled backup."`
@@ -75,6 +76,8 @@ type Report struct {
 	Bots    []Bot     `json:"bots"`
 	Backup  Backup    `json:"backup"`
 	Replies []Replies `json:"replies"`
+	// Readings are those of directories, by app.
+	Readings map[string]Progress `json:"readings,omitempty"`
 }
 
 // Caller is the client that a token belongs to.
