@@ -25,10 +25,10 @@ type fixture struct {
 	*people.People // of the leader
 	t              *testing.T
 	app            people.App
-	nodes          []*people.People
 	stop           func()
 
 	mu       sync.Mutex
+	nodes    []*people.People
 	commands [][]byte
 	// before may refuse a command, which it is given with its number from 1.
 	before func(n int) error
@@ -65,11 +65,15 @@ func (f *fixture) node() *people.People {
 	p := people.New(map[string]people.App{ops: f.app}, people.Options{
 		Cluster: cluster{f}, Apps: f.Names.Apps, Logger: slog.New(slog.DiscardHandler),
 		TellPeers: func(_ context.Context, app string, state store.AppState) {
+			f.mu.Lock()
+			defer f.mu.Unlock()
 			for _, peer := range f.nodes {
 				peer.AppStates.Remember(app, state)
 			}
 		},
 	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.nodes = append(f.nodes, p)
 	return p
 }
