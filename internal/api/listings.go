@@ -54,6 +54,7 @@ func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[
 		return nil, err
 	}
 	var page view.Page[view.Detail]
+	var details []*store.Detail
 	err = s.read(ctx, func(tx *store.Tx) error {
 		place, err := cardListing.place(tx, in.Cursor)
 		if err != nil {
@@ -65,12 +66,13 @@ func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[
 		}
 		words := strings.ToLower(in.Search)
 		ids, next := findCards(tx, filter, before, in.Limit, func(spec *card.Spec) bool { return c.sees(spec) && mentions(spec, words) })
-		page.Items = view.Map(ids, func(id card.ID) view.Detail { return s.detailOf(tx.Detail(id)) })
+		details = view.Map(ids, tx.Detail)
 		if page.More = !next.IsZero(); page.More {
 			page.NextCursor = cardListing.cursor(tx, next.String())
 		}
 		return nil
 	})
+	page.Items = view.Map(details, s.detailOf) // outside the transaction, as nameOf needs
 	return answer(page, err)
 }
 
