@@ -26,18 +26,7 @@ func (tx *Tx) CardThen(id card.ID, then *Frozen) (card.Card, bool) {
 	return tx.Card(id)
 }
 
-const (
-	callKind queue.Kind = "call"
-	actKind  queue.Kind = "act"
-)
-
-// ActJob does what a side button stands for.
-type ActJob struct {
-	queue.Header
-	Then *Frozen `cbor:"14,keyasint"`
-}
-
-func (*ActJob) kind() queue.Kind { return actKind }
+const callKind queue.Kind = "call"
 
 // CallJob tells a backend of an event.
 type CallJob struct {

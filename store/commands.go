@@ -35,6 +35,8 @@ var commands = []commandType{
 	register[SetAppState](42, 2),
 	register[ReserveMisses](43, 2),
 	register[SettleMisses](44, 2),
+	register[ReportAlerts](30, 2),
+	register[Checked](31, 2),
 }
 
 // commandType is a kind of command with its result type forgotten.

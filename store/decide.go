@@ -15,7 +15,7 @@ func (c *loadedCard) decide(in card.Input) card.Effects {
 	}
 	c.planRedraws()
 	// Nothing but a press can redraw a bot's card.
-	news := c.Status.State != before.State || c.Status.Result != before.Result
+	news := c.Status.State != before.State || c.Status.Result != before.Result || c.Status.ActionFailed && !before.ActionFailed
 	if c.spec.InChat() && news && c.Status.State != card.Processing {
 		c.tellChats(effects.Messages...)
 	}
@@ -50,6 +50,10 @@ func (c *loadedCard) store(next card.Card, effects card.Effects) {
 	if next.Round != before.Round || len(effects.Messages) > 0 || next.Stuck && len(effects.People) > 0 {
 		c.review()
 	}
+	if next.ActionChecked && !before.ActionChecked {
+		c.checkSilence()
+	}
+	c.tendAlerts(before)
 }
 
 // act queues the job that an event calls for, if any.
@@ -58,7 +62,7 @@ func (c *loadedCard) act(event Event, awaited bool) {
 	case event.Type == card.EventRetried:
 		c.callAgain(event)
 	case event.Type == card.EventActed:
-		c.enqueue(c.spec.Action.Destination, &ActJob{Then: c.freeze(event)})
+		c.silence(event)
 	case c.spec.BackendHears(event.Type):
 		c.call(event, awaited)
 	}

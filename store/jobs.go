@@ -49,6 +49,8 @@ func (queueOwner) Blank(kind queue.Kind) queue.Job {
 		return &FeedJob{}
 	case actKind:
 		return &ActJob{}
+	case checkKind:
+		return &CheckJob{}
 	case identifyKind:
 		return &IdentifyJob{}
 	}

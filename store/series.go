@@ -11,7 +11,8 @@ import (
 // can rightly come back, such as when a silence runs out.
 const markMemory = 30 * time.Minute
 
-// ReportSeries reports on a group of alerts: see card.SeriesReport. The reply has
+// ReportSeries is ReportAlerts for a cluster at format 1: see card.SeriesReport.
+// The reply has
 // the card of the group's episode, if any.
 type ReportSeries struct {
 	Series string   `cbor:"1,keyasint"`

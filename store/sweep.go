@@ -78,6 +78,7 @@ func (c *loadedCard) purge() (removed int) {
 	}
 	if c.Series != "" {
 		c.tx.kv.Delete(kv.Series, kv.Key(c.Series))
+		c.leaveGroup()
 	}
 	c.tx.kv.Move(kv.ByRef, byValue(c.spec.Ref, c.id), nil)
 	c.tx.kv.Move(kv.ByClient, byValue(c.spec.Client, c.id), nil)

@@ -189,7 +189,7 @@ func TestStuck_ComesAndGoesWithTheDirectory(t *testing.T) {
 
 func TestAlert_WhosePeopleCannotBeReachedEscalatesAtOnce(t *testing.T) {
 	run(t, func(f *fixture) {
-		spec := alert()
+		spec := critical()
 		spec.Escalate = []card.Escalation{{After: 5 * time.Minute}, {After: time.Hour, To: named("lisi")}}
 		if id := f.create(spec, "nobody"); len(f.SimApp.Inbox("lisi")) != 1 || f.state(id) != card.Open {
 			f.t.Errorf("%+v", f.Detail(id))

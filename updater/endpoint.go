@@ -21,6 +21,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"dibs/internal/card"
+	"dibs/internal/view"
 )
 
 const (
@@ -73,13 +74,6 @@ func newEndpoint(e Endpoint) (*endpoint, error) {
 	return ready, nil
 }
 
-// message is the body of a webhook.
-type message[Data any] struct {
-	Type      string    `json:"type"`
-	Timestamp time.Time `json:"timestamp"`
-	Data      Data      `json:"data"`
-}
-
 // answer is what an endpoint said.
 type answer struct {
 	status int
@@ -104,7 +98,7 @@ func (a answer) setback() *setback {
 
 // postSigned sends a message as a Standard Webhook.
 func postSigned[Data any](ctx context.Context, e *endpoint, id, kind string, at card.Time, data Data) (answer, error) {
-	body, err := json.Marshal(message[Data]{kind, at.Time(), data})
+	body, err := json.Marshal(view.Webhook[Data]{Type: kind, Timestamp: at.Time(), Data: data})
 	if err != nil {
 		return answer{}, hopeless(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httptrace"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -59,7 +60,7 @@ type call struct {
 	id   string
 	path string
 	body string
-	message[struct {
+	view.Webhook[struct {
 		Card   view.Card
 		Actor  string
 		Events []view.Event
@@ -152,9 +153,9 @@ func (f *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	httptrace.ContextClientTrace(r.Context()).GotConn(httptrace.GotConnInfo{})
 	body, _ := io.ReadAll(r.Body)
 	c := call{at: time.Now(), id: r.Header.Get("Webhook-Id"), path: r.URL.Path, body: string(body)}
-	if c.path != "/api/v2/silences" {
+	if !strings.HasPrefix(c.path, "/api/v2/") {
 		verifier, _ := standardwebhooks.NewWebhook(secret)
-		if err := errors.Join(verifier.Verify(body, r.Header), json.Unmarshal(body, &c.message)); err != nil {
+		if err := errors.Join(verifier.Verify(body, r.Header), json.Unmarshal(body, &c.Webhook)); err != nil {
 			f.t.Errorf("%s: %v", body, err)
 		}
 	}

@@ -144,6 +144,8 @@ func (w *work) do() error {
 		return w.feed(j)
 	case *store.ActJob:
 		return w.silence(j)
+	case *store.CheckJob:
+		return w.check(j)
 	case *store.IdentifyJob:
 		return w.identify(j)
 	default:

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// alert is the spec of a critical alert.
-func alert() card.Spec { return card.Spec{Hold: true, Alert: &card.Alert{Severity: "critical"}} }
+// critical is the spec of a critical alert.
+func critical() card.Spec { return card.Spec{Hold: true, Alert: &card.Alert{Severity: "critical"}} }
 
 func notice() card.Spec { return card.Spec{Rule: card.RuleNotice} }
 
@@ -32,7 +32,7 @@ func TestPriority_TheUrgentDoNotWaitBehindNotices(t *testing.T) {
 		for range 150 {
 			f.create(notice(), "zhangsan")
 		}
-		f.wantSent(f.create(card.Spec{}, "zhangsan"), f.create(alert(), "zhangsan"))
+		f.wantSent(f.create(card.Spec{}, "zhangsan"), f.create(critical(), "zhangsan"))
 	})
 }
 
@@ -41,7 +41,7 @@ func TestPriority_EachHasItsShareOfTheMinute(t *testing.T) {
 		run(t, func(f *fixture) {
 			f.Lead()
 			pass(time.Second)
-			for i, spec := range []card.Spec{notice(), {}, alert(), {Priority: card.High}} {
+			for i, spec := range []card.Spec{notice(), {}, critical(), {Priority: card.High}} {
 				for spec.Channel = channel; f.delivery(f.create(spec)) == card.Accepted; {
 				}
 				if sent := f.Phones(channel).Sent(); sent != want[i] {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"dibs/internal/alert"
 	"dibs/internal/card"
 	"dibs/store"
 )
@@ -41,7 +42,7 @@ func (w *work) silence(j *store.ActJob) error {
 	if err != nil {
 		return err
 	}
-	wanted, err := silenceFor(c, j.Then.Event.Event)
+	wanted, err := silenceFor(c, j)
 	if err != nil {
 		return hopeless(err)
 	}
@@ -49,7 +50,7 @@ func (w *work) silence(j *store.ActJob) error {
 	if err != nil {
 		return blocked(withoutURL(err))
 	}
-	made, err := w.silenced(address, c.ID)
+	made, err := w.silenced(address, wanted)
 	if err == nil && !made {
 		err = w.postSilence(address, wanted)
 	}
@@ -59,10 +60,13 @@ func (w *work) silence(j *store.ActJob) error {
 	return commit(w.term, store.Finish{Job: w.head.Ref()})
 }
 
-func silenceFor(c card.Card, pressed card.Event) (silence, error) {
-	var labels map[string]string
-	if err := json.Unmarshal(c.Spec.Action.Payload, &labels); err != nil {
-		return silence{}, fmt.Errorf("read the labels to silence: %w", err)
+func silenceFor(c card.Card, j *store.ActJob) (silence, error) {
+	labels, pressed := map[string]string{}, j.Then.Event
+	for _, label := range j.Labels {
+		labels[label.Name] = label.Value
+	}
+	if len(labels) == 0 && json.Unmarshal(c.Spec.Action.Payload, &labels) != nil {
+		return silence{}, errors.New("the alerts have no label in common, so a silence would match all others too")
 	}
 	s := silence{
 		StartsAt: pressed.At.Time(), EndsAt: pressed.At.Add(c.Spec.Action.Lasts).Time(),
@@ -74,7 +78,7 @@ func silenceFor(c card.Card, pressed card.Event) (silence, error) {
 	return s, nil
 }
 
-func (w *work) silenced(address string, id card.ID) (bool, error) {
+func (w *work) silenced(address string, wanted silence) (bool, error) {
 	a, err := w.target.endpoint.do(w.ctx, http.MethodGet, address, http.Header{}, nil, maxSilences)
 	if err != nil {
 		return false, err
@@ -82,11 +86,15 @@ func (w *work) silenced(address string, id card.ID) (bool, error) {
 	if !a.ok() {
 		return false, a.setback()
 	}
-	var all []struct{ Comment string }
+	var all []silence
 	if err := json.Unmarshal(a.body, &all); err != nil {
 		return false, failed(fmt.Errorf("the answer is not a list of silences; check alertmanager_url: %w", err))
 	}
-	return slices.ContainsFunc(all, func(s struct{ Comment string }) bool { return strings.Contains(s.Comment, id.String()) }), nil
+	// A card that is held can be silenced again once its first silence is over.
+	made := func(s silence) bool {
+		return strings.Contains(s.Comment, wanted.Comment) && (s.EndsAt.IsZero() || s.EndsAt.After(wanted.StartsAt))
+	}
+	return slices.ContainsFunc(all, made), nil
 }
 
 func (w *work) postSilence(address string, s silence) error {
@@ -106,4 +114,44 @@ func (w *work) postSilence(address string, s silence) error {
 	default:
 		return a.setback()
 	}
+}
+
+// checkRuns is how often a check is tried before its alerts are taken to be firing.
+const checkRuns = 3
+
+// check asks Alertmanager which of a card's alerts have outlasted their silence.
+func (w *work) check(j *store.CheckJob) error {
+	firing, muted, err := w.alertsMatching(j.Labels)
+	switch {
+	case err == nil && muted: // Somebody has made the silence longer, or the clocks differ.
+		return postponed(min(backoff(j.Runs), 5*time.Minute))
+	case err != nil && j.Runs < checkRuns:
+		return postponed(backoff(j.Runs))
+	case err != nil:
+		w.Logger.Warn("could not ask Alertmanager about a silence that has run out, so its alerts are taken to be firing", "card", j.Card, "error", err)
+	}
+	return commit(w.term, store.Checked{Job: j.Ref(), Firing: firing, Unknown: err != nil})
+}
+
+func (w *work) alertsMatching(labels []card.Field) (identities []uint64, muted bool, err error) {
+	address, err := url.JoinPath(w.target.endpoint.url, "api/v2/alerts")
+	if err != nil {
+		return nil, false, withoutURL(err)
+	}
+	query := url.Values{}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for _, label := range labels {
+		query.Add("filter", label.Name+`="`+escape.Replace(label.Value)+`"`)
+	}
+	a, err := w.target.endpoint.do(w.ctx, http.MethodGet, address+"?"+query.Encode(), http.Header{}, nil, maxSilences)
+	if err == nil && !a.ok() {
+		err = a.setback()
+	}
+	if err == nil {
+		identities, muted, err = alert.Identities(a.body)
+	}
+	if len(identities) > 2*card.MaxAlerts {
+		return nil, false, errors.New("too many alerts match")
+	}
+	return identities, muted, err
 }

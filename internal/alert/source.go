@@ -2,16 +2,13 @@ package alert
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"log/slog"
-	"strings"
 	"text/template"
 	"time"
 
 	"dibs/internal/card"
 	"dibs/internal/face"
-	"dibs/store"
 )
 
 // Settings say where a source's cards go, and what they say.
@@ -22,7 +19,9 @@ type Settings struct {
 	// Title and Text are Go templates. An empty one keeps the built-in wording.
 	Title, Text string
 	// Silence is how long the silence button's effect lasts. Zero means no button.
-	Silence time.Duration
+	Silence              time.Duration
+	Format               Format
+	HoldFor, RepeatAfter time.Duration
 }
 
 // Source reads the webhooks that are posted under one name.
@@ -52,37 +51,20 @@ func NewSource(name string, settings Settings, painter face.Painter, log *slog.L
 	return s, nil
 }
 
-// Read turns a webhook into a command. Its errors are *card.FieldError.
-func (s *Source) Read(body []byte, now time.Time) (store.ReportSeries, error) {
-	r, err := parse(body, s.zone)
-	if err != nil {
-		return store.ReportSeries{}, err
+// Format is the kind of body that the source takes.
+func (s *Source) Format() Format { return cmp.Or(s.settings.Format, Alertmanager) }
+
+// Read returns the groups that a body reports on. An event that names none gets
+// spareKey. Errors are *card.FieldError.
+func (s *Source) Read(body []byte, spareKey string) ([]Group, error) {
+	reports, err := s.Format().parse(body, spareKey, s.zone)
+	groups := make([]Group, len(reports))
+	for i, r := range reports {
+		groups[i] = s.group(r)
 	}
-	live := r.Alerts.Firing()
-	command := store.ReportSeries{
-		Series: r.series(s.name), Live: live.marks(), Gone: r.Alerts.Resolved().marks(), Over: r.over(),
-		Newest: card.At(r.Alerts[len(r.Alerts)-1].StartsAt),
-	}
-	if len(live) == 0 {
-		return command, nil
-	}
-	spec := s.describe(r, live)
-	spec.Action = s.silence(r.GroupLabels)
-	command.Create = &store.Create{ID: card.NewID(now), Spec: spec, To: s.settings.To}
-	return command, command.Create.Spec.Prepare(s.settings.To)
+	return groups, err
 }
 
 func (s *Source) claim(title string) card.Spec {
 	return card.Spec{Channel: s.settings.Channel, Rule: card.RuleClaim, Hold: true, Title: title, Escalate: s.settings.Escalate}
-}
-
-// silence returns the button, if the group has labels that a silence can match.
-// Matchers that are all empty would match every alert, and are refused.
-func (s *Source) silence(group labels) *card.Action {
-	usable := strings.Join(group.Values(), "") != ""
-	payload, err := json.Marshal(group)
-	if s.settings.Silence == 0 || !usable || err != nil || len(payload) > card.MaxMetadata {
-		return nil
-	}
-	return &card.Action{Destination: card.Alerts.Named(s.name), Payload: payload, Lasts: s.settings.Silence}
 }

@@ -41,17 +41,22 @@ func newSource(t testing.TB, settings Settings) *Source {
 	return s
 }
 
-// read leaves out the one part that is random, the card's id.
+// read gives the command of format 1, which has a whole card. It leaves out the
+// one part that is random, the card's id.
 func read(t *testing.T, s *Source, body string) store.ReportSeries {
 	t.Helper()
-	track, err := s.Read([]byte(body), time.Now())
+	groups, err := s.Read([]byte(body), "spare")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if track.Create != nil {
-		track.Create.ID = card.ID{}
+	command, err := groups[0].CommandAtFormat1("", time.Now())
+	if err != nil {
+		t.Fatal(err)
 	}
-	return track
+	if command.Create != nil {
+		command.Create.ID = card.ID{}
+	}
+	return command
 }
 
 func same[T any](t *testing.T, what string, got, want T) {
@@ -72,19 +77,19 @@ func group(n int, members string) string {
 
 func TestRead_Alertmanager(t *testing.T) {
 	s, body := newSource(t, Settings{Silence: time.Hour}), sample(t, "alertmanager")
-	track := read(t, s, body)
-	same(t, "card", track.Create.Spec, card.Spec{
+	command := read(t, s, body)
+	same(t, "card", command.Create.Spec, card.Spec{
 		Channel: "app:ops", Rule: card.RuleClaim, Hold: true, Title: "DiskFull", Ref: "DiskFull", Text: "磁盘快满了",
-		Fields: []card.Field{{Name: "开始", Value: "2026-01-02 13:00"}, {Name: "实例", Value: "db1:9100"}, {Name: "实例", Value: "db2:9100"}},
-		Link:   "http://prometheus.example:9090/graph?g0.expr=disk&g0.tab=1", Alert: &card.Alert{Severity: "critical"},
-		Action: &card.Action{Destination: "alerts:prod", Payload: []byte(`{"alertname":"DiskFull","cluster":"sh"}`), Lasts: time.Hour},
+		Fields: []card.Field{{Name: "开始", Value: "2026-01-02 13:00"}, {Name: "实例", Value: "db2:9100"}, {Name: "实例", Value: "db1:9100"}},
+		Link:   "http://prometheus.example:9090/graph?g0.expr=disk&g0.tab=2", Alert: &card.Alert{Severity: "critical"},
+		Action: &card.Action{Destination: "alerts:prod", Payload: []byte(`{"alertname":"DiskFull","cluster":"sh","team":"db"}`), Lasts: time.Hour},
 	})
-	if len(track.Live) != 2 || len(track.Gone) != 1 || track.Over {
-		t.Errorf("two fire and one has ended, but: %+v", track)
+	if len(command.Live) != 2 || len(command.Gone) != 1 || command.Over {
+		t.Errorf("two fire and one has ended, but: %+v", command)
 	}
-	same(t, "as Windows saves it", read(t, s, "\ufeff"+strings.ReplaceAll(body, "\n", "\r\n")), track)
-	same(t, "in another zone", read(t, s, strings.Replace(body, "05:00:00.678Z", "13:00:00.678+08:00", 1)), track)
-	same(t, "from another peer", read(t, s, strings.Replace(body, "am1", "am2", 1)), track)
+	same(t, "as Windows saves it", read(t, s, "\ufeff"+strings.ReplaceAll(body, "\n", "\r\n")), command)
+	same(t, "in another zone", read(t, s, strings.Replace(body, "05:00:00.678Z", "13:00:00.678+08:00", 1)), command)
+	same(t, "from another peer", read(t, s, strings.Replace(body, "am1", "am2", 1)), command)
 }
 
 func TestRead_Grafana(t *testing.T) {
@@ -108,7 +113,7 @@ func TestRead_TellsGroupsAndEpisodesApart(t *testing.T) {
 		t.Errorf("a later start must be another episode of the group: %+v, %+v", first, later)
 	}
 	ended := strings.ReplaceAll(body, `"firing"`, `"resolved"`)
-	same(t, "the end", read(t, s, ended), store.ReportSeries{Series: first.Series, Live: []uint64{}, Gone: first.Live, Over: true, Newest: first.Newest})
+	same(t, "the end", read(t, s, ended), store.ReportSeries{Series: first.Series, Gone: first.Live, Over: true, Newest: first.Newest})
 
 	// What was cut off may still fire, unless the sender says that it does not.
 	truncated := strings.Replace(ended, `"truncatedAlerts": 0`, `"truncatedAlerts": 5`, 1)
@@ -128,16 +133,16 @@ func TestRead_ShowsTheFirstInstancesAndCountsTheRest(t *testing.T) {
 		group(5000, `"truncatedAlerts": 3,`): "[{Where web-1} {Where web-2} {Where web-3} {More 5000 more}]",
 		`{"alerts": [{"status": "firing"}]}`: "[]",
 	} {
-		track := read(t, s, body)
-		same(t, "rows", fmt.Sprint(track.Create.Spec.Fields), want)
-		if len(track.Live) > card.MaxMarks {
-			t.Errorf("%d marks", len(track.Live))
+		command := read(t, s, body)
+		same(t, "rows", fmt.Sprint(command.Create.Spec.Fields), want)
+		if len(command.Live) > card.MaxMarks {
+			t.Errorf("%d marks", len(command.Live))
 		}
 	}
 }
 
 func TestRead_ShowsTheWorstSeverity(t *testing.T) {
-	s, rising := newSource(t, Settings{}), []string{"", "info", "warn", "P1", "Fatal"}
+	s, rising := newSource(t, Settings{}), []string{"", "提示", "warn", "P1", "严重"}
 	const alert = `{"status": "firing", "labels": {"severity": %q}}`
 	for i, worse := range rising[1:] {
 		body := fmt.Sprintf(`{"alerts": [`+alert+`, `+alert+`]}`, rising[i], worse)
@@ -148,7 +153,8 @@ func TestRead_ShowsTheWorstSeverity(t *testing.T) {
 func TestRead_OffersNoSilenceThatWouldMatchEverything(t *testing.T) {
 	s := newSource(t, Settings{Silence: time.Hour})
 	for _, labels := range []string{`null`, `{}`, `{"cluster": ""}`} {
-		same(t, labels, read(t, s, group(1, `"groupLabels": `+labels+`,`)).Create.Spec.Action, nil)
+		body := `{"status": "firing", "alerts": [{"labels": ` + labels + `}, {"labels": {"pod": "web"}}]}`
+		same(t, labels, read(t, s, body).Create.Spec.Action, nil)
 	}
 }
 
@@ -171,7 +177,7 @@ func TestRead_NamesWhatIsWrong(t *testing.T) {
 		`{"alerts": [{"startsAt": "today"}]}`:    "",
 		group(1, `"truncatedAlerts": -1,`):       "truncatedAlerts",
 	} {
-		_, err := s.Read([]byte(body), time.Now())
+		_, err := s.Read([]byte(body), "")
 		if wrong, ok := errors.AsType[*card.FieldError](err); !ok || wrong.Field != field {
 			t.Errorf("%s: got %v, want an error about %q", body, err, field)
 		}
@@ -212,29 +218,36 @@ func TestTemplates_AreRefusedBeforeAnIncident(t *testing.T) {
 // can be stored, and the same one on every node.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
-		sample(f, "alertmanager"), sample(f, "grafana"), group(5, `"groupLabels": {"alertname": " \u0000 "},`), `{"alerts": [null], "status": "resolved"}`,
+		sample(f, "alertmanager"), sample(f, "grafana"), nightingaleBody, eventBody, group(5, `"groupLabels": {"alertname": " \u0000 "},`), `{"alerts": [null], "status": "resolved"}`,
 		`{"alerts": [{"status": "firing", "startsAt": "9999-12-31T23:59:59-23:59", "labels": {"severity": "\ud800", "pod": "` + "\xff" + `"}}]}`,
 	} {
 		f.Add(seed)
 	}
 	sources := []*Source{
-		newSource(f, Settings{Silence: time.Hour}),
+		newSource(f, Settings{Silence: time.Hour}), newSource(f, Settings{Format: Nightingale}), newSource(f, Settings{Format: Events}),
 		newSource(f, Settings{Title: "{{ .Title }}", Text: `{{ range .Alerts }}{{ slice .Labels.pod 0 1 }}{{ local .EndsAt }}{{ end }}`}),
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, s := range sources {
-			if _, err := parse([]byte(body), shanghai); err != nil {
+			groups, err := s.Read([]byte(body), "")
+			if err != nil {
 				if _, ok := errors.AsType[*card.FieldError](err); !ok {
 					t.Fatalf("%v names no field", err)
 				}
+				continue
+			}
+			if len(groups) == 0 {
 				return
 			}
-			track := read(t, s, body)
-			same(t, "a second reading", read(t, s, body), track)
-			if fires := len(track.Live) > 0; fires != (track.Create != nil) || fires && track.Over {
-				t.Fatalf("inconsistent: %+v", track)
+			if later, err := groups[0].Command(""); err != nil || store.Validate(store.Encode(later), store.Format) != nil {
+				t.Fatalf("the log cannot hold %+v: %v", later, err)
 			}
-			if c := track.Create; c != nil && !utf8.ValidString(fmt.Sprint(c.Spec, *c.Spec.Alert)) {
+			command := read(t, s, body)
+			same(t, "a second reading", read(t, s, body), command)
+			if fires := len(command.Live) > 0; fires != (command.Create != nil) || fires && command.Over {
+				t.Fatalf("inconsistent: %+v", command)
+			}
+			if c := command.Create; c != nil && !utf8.ValidString(fmt.Sprint(c.Spec, *c.Spec.Alert)) {
 				t.Fatalf("the store cannot hold %+v", c.Spec)
 			}
 		}

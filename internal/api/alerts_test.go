@@ -118,7 +118,7 @@ func TestAlert_IsSilencedOnceAndSupersededWhenItFiresAgain(t *testing.T) {
 		t.Fatalf("%d silences", len(silences))
 	}
 	silence := <-silences
-	for _, part := range []string{"/api/v2/silences ", `[{"name":"alertname","value":"Down","isRegex":false,"isEqual":true}]`, `"createdBy":"lisi"`, old} {
+	for _, part := range []string{"/api/v2/silences ", `[{"name":"alertname","value":"Down","isRegex":false,"isEqual":true},{"name":"instance","value":"db1"`, `"createdBy":"lisi"`, old} {
 		if !strings.Contains(silence, part) {
 			t.Errorf("no %s in %s", part, silence)
 		}

@@ -48,11 +48,7 @@ type callerKey struct{}
 
 func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(caller) }
 
-// token reads a bearer token or, if basic is set, a password.
-func token(r *http.Request, basic bool) string {
-	if _, password, ok := r.BasicAuth(); ok && basic {
-		return password
-	}
+func bearerToken(r *http.Request) string {
 	scheme, value, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""

@@ -196,7 +196,7 @@ func (s *Server) stream(hctx huma.Context, reader *eventReader, page view.Page[p
 		}
 		// A token that has been withdrawn must not go on listening.
 		var known bool
-		if reader.caller, known = s.setup.Load().identify(token(request, false)); !known || ctx.Err() != nil || s.isDraining() {
+		if reader.caller, known = s.setup.Load().identify(bearerToken(request)); !known || ctx.Err() != nil || s.isDraining() {
 			return
 		}
 		changed = st.Changed()

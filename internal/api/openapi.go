@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -53,6 +54,9 @@ func decodeJSON(data []byte, v any) error {
 	if !utf8.Valid(data) {
 		return errors.New("the body is not UTF-8; save or encode it as UTF-8")
 	}
+	if err := checkSize(data, requestSize); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), ": "))
+	}
 	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
 	// The schema takes 2.0 and 1e30 for integers, and the decoder does not.
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -63,12 +67,15 @@ func decodeJSON(data []byte, v any) error {
 
 // serveDescription must follow the last route.
 func (s *Server) serveDescription() error {
+	s.describeWebhooks()
 	for _, schema := range s.api.OpenAPI().Components.Schemas.Map() {
 		for name, property := range schema.Properties {
 			// huma takes every list for nullable, and ours that are always there are not.
 			property.Nullable = property.Nullable && !slices.Contains(schema.Required, name)
 		}
 	}
+	s.openLists()
+	s.groupOperations()
 	description, err := json.MarshalIndent(s.api.OpenAPI(), "", "  ")
 	s.serveFile("/openapi.json", "openapi.json", append(description, '\n'))
 	return err

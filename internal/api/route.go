@@ -40,8 +40,8 @@ func (a access) roles() []string {
 type route struct {
 	huma.Operation
 	access access
-	// basic also takes the token as the password of basic authentication.
-	basic bool
+	// token, if set, finds the token in more places than a bearer header.
+	token func(*http.Request) string
 	// gate picks the bound for a request that may last. Nil is the common bound.
 	gate func(*http.Request) *gate
 }
@@ -68,8 +68,10 @@ func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) 
 	}
 	r.Description = strings.TrimSpace(r.Description + "\n\nRoles: " + who + ".")
 	r.Security = []map[string][]string{{"bearer": {}}}
-	if r.basic {
+	if r.token != nil {
 		r.Security = append(r.Security, map[string][]string{"basic": {}})
+	} else {
+		r.token = bearerToken
 	}
 	r.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		status := s.admit(r, ctx, next)
@@ -88,7 +90,7 @@ func handle[In, Out any](s *Server, r route, handler func(context.Context, *In) 
 // place at a gate. It returns the status of the answer.
 func (s *Server) admit(r route, ctx huma.Context, next func(huma.Context)) int {
 	request, w := humago.Unwrap(ctx)
-	c, known := s.setup.Load().identify(token(request, r.basic))
+	c, known := s.setup.Load().identify(r.token(request))
 	if !known {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="dibs"`)
 		return writeProblem(w, huma.Error401Unauthorized(
@@ -106,11 +108,16 @@ func (s *Server) admit(r route, ctx huma.Context, next func(huma.Context)) int {
 	if r.gate != nil {
 		g = r.gate(request)
 	}
-	select {
-	case g.places <- struct{}{}:
-		defer func() { <-g.places }()
-	default:
+	if !g.enter() {
 		return writeProblem(w, unavailable(retrySoon, fmt.Sprintf("this node is serving its limit of %d %s; try again, or try another node", cap(g.places), g.what)))
+	}
+	defer g.leave()
+	if g != s.transfers {
+		done, ok := s.awaitRoom(request, r.MaxBodyBytes)
+		if !ok {
+			return writeProblem(w, unavailable(retrySoon, "this node is reading its limit of large bodies; try again, or try another node"))
+		}
+		defer done()
 	}
 	ctx = huma.WithValue(ctx, callerKey{}, c)
 	next(ctx)
@@ -124,3 +131,14 @@ type gate struct {
 }
 
 func newGate(what string, limit int) *gate { return &gate{what, make(chan struct{}, limit)} }
+
+func (g *gate) enter() bool {
+	select {
+	case g.places <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (g *gate) leave() { <-g.places }

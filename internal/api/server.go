@@ -20,6 +20,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
 
 	"dibs/cluster"
 	"dibs/internal/card"
@@ -40,6 +41,7 @@ const (
 	maxRequests  = 1024
 	maxWaits     = 1024
 	maxStreams   = 128
+	maxStrangers = 128
 	maxTransfers = 2 // backups, restores and hashes, which each read the whole store
 
 	// patience outlasts an election, because Grafana does not send an alert twice.
@@ -88,7 +90,10 @@ type Server struct {
 	api huma.API
 
 	requests, waits, streams, transfers *gate
-	answered                            *prometheus.CounterVec
+	// strangers bounds the large bodies that are read to find their token.
+	strangers   *gate
+	largeBodies *semaphore.Weighted
+	answered    *prometheus.CounterVec
 
 	draining chan struct{}
 	drain    sync.Once
@@ -104,6 +109,7 @@ func New(settings Settings, options Options) (*Server, error) {
 		waits:     newGate("requests with ?wait", maxWaits),
 		streams:   newGate("event streams", maxStreams),
 		transfers: newGate("backups, restores or hashes", maxTransfers),
+		strangers: newGate("events", maxStrangers), largeBodies: semaphore.NewWeighted(largeBodyBytes),
 		answered: promauto.With(options.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "dibs_api_requests_total",
 			Help: "Requests to /v1, by operation and status code.",

@@ -140,6 +140,16 @@ type Status struct {
 	Revision uint32 `cbor:"35,keyasint,omitempty" since:"2"`
 	// ExpiresFrom, if set, takes the place of OpenedAt for Spec.ExpiresIn.
 	ExpiresFrom Time `cbor:"36,keyasint,omitempty" since:"2"`
+
+	// Covered is the Revision of an alert's card that somebody closed or silenced.
+	Covered uint32 `cbor:"50,keyasint,omitempty" since:"2"`
+	// RepeatDue is set once Alert.RepeatAfter has passed.
+	RepeatDue    bool `cbor:"51,keyasint,omitempty" since:"2"`
+	Acknowledged bool `cbor:"52,keyasint,omitempty" since:"2"`
+	// ActionChecked is set once the side button's effect has run out, and
+	// ActionFailed if it could not be had.
+	ActionChecked bool `cbor:"53,keyasint,omitempty" since:"2"`
+	ActionFailed  bool `cbor:"54,keyasint,omitempty" since:"2"`
 }
 
 // Result is drawn on every copy of a card.

@@ -68,6 +68,7 @@ func (ch *change) byHolder(p pressing, move Move, round uint32) Verdict {
 		return VerdictNotHolder
 	case move == MoveDone:
 		ch.done(p.by())
+		_, ch.Covered = ch.revisionOf(p.Key)
 		return VerdictDone
 	case move == MoveRenew:
 		ch.hold()
@@ -88,6 +89,9 @@ func (ch *change) hold() {
 
 func (ch *change) done(by By) {
 	ch.enter(Completed)
+	if ch.Spec.Alert != nil {
+		ch.Covered = ch.Revision
+	}
 	ch.emit(EventDone, by)
 }
 

@@ -89,10 +89,15 @@ type change struct {
 
 func (ch *change) enter(state State) {
 	ch.State = state
-	ch.Version++
-	ch.ChangedAt = ch.now
+	ch.redraw()
 	ch.Stuck = ch.Stuck && state == Open
 	ch.HeldUntil, ch.HolderReminded = 0, false
+}
+
+// redraw says that the card's face has changed.
+func (ch *change) redraw() {
+	ch.Version++
+	ch.ChangedAt = ch.now
 }
 
 // nextRound opens the card afresh.

@@ -17,6 +17,7 @@ const opened card.Time = 1_700_000_000_000
 func deal(spec card.Spec) *cardtest.World {
 	spec.Channel = card.App.Named("ops")
 	w := cardtest.New(card.New(card.ID{1}, &spec, opened), opened)
+	w.Departments, w.Held = map[int64][]string{2: {"a", "b", "c"}}, map[string]int{atLimit: 1}
 	w.Decide(card.Created{To: users("a", "b", "c")})
 	return w
 }
@@ -148,5 +149,36 @@ func TestDecide_Rules(t *testing.T) {
 				t.Errorf("%s, winners %v, events %v, tally %v; want %s, %v, %v, %v", c.Card.State, c.Card.Winners, heard(c), c.Card.Tally, tc.state, tc.winners, tc.heard, tc.tally)
 			}
 		})
+	}
+}
+
+func TestSteps_SkipARepeatOnlyAtAStepThatNamesThem(t *testing.T) {
+	w := deal(card.Spec{Rule: card.RuleApprove, Requester: "d", SkipRepeats: true, Steps: []card.Step{
+		{To: users("a")}, {To: users("A")}, {To: users("a", "b"), Need: 2}, {To: users("d"), Fallback: users("a")},
+	}})
+	for _, next := range []struct {
+		user       string
+		step, left int
+	}{{"a", 3, 1}, {"b", 4, 1}} {
+		w.Press(next.user, "approve")
+		if last := w.Messages[len(w.Messages)-1]; w.Card.Step() != next.step || len(last.To.Users) != next.left {
+			t.Fatalf("after %s, step %d asked %v", next.user, w.Card.Step(), last.To.Users)
+		}
+	}
+	if w.Press("a", "approve"); w.Card.Outcome != card.Approved || !slices.Equal(w.Card.Winners, []string{"a", "b"}) {
+		t.Errorf("%+v", w.Card.Status)
+	}
+}
+
+func TestSteps_OneWhosePeopleHaveLeftIsStuckUntilSomebodyIsAdded(t *testing.T) {
+	w := deal(card.Spec{Rule: card.RuleApprove, Steps: []card.Step{{To: users("d")}, {To: card.Audience{Departments: []int64{2}}, NeedAll: true}}})
+	w.Gone = []string{"a", "b", "c"}
+	w.Press("d", "approve")
+	if w.Decide(card.Review{}); w.Card.State != card.Open || !w.Card.Stuck || w.Card.Need() != 1 {
+		t.Fatalf("%+v", w.Card.Status)
+	}
+	w.Decide(card.Order{Verb: card.Resend, To: users("e")})
+	if w.Decide(card.Review{}); w.Card.Stuck || w.Press("e", "approve") != card.VerdictApproved || w.Card.Outcome != card.Approved {
+		t.Errorf("%+v", w.Card.Status)
 	}
 }

@@ -84,7 +84,6 @@ func (ch *change) revise(next *Spec, redrawn bool) {
 	ch.Spec = next
 	ch.Revision++
 	if redrawn {
-		ch.Version++
-		ch.ChangedAt = ch.now
+		ch.redraw()
 	}
 }

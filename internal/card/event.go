@@ -28,17 +28,18 @@ const (
 
 // The events that only timelines and feeds get.
 const (
-	EventCreated    EventType = "created"
-	EventPressed    EventType = "pressed"
-	EventMenu       EventType = "menu"
-	EventProcessed  EventType = "processed" // the backend's work is finished
-	EventRetried    EventType = "retried"
-	EventActed      EventType = "acted"
-	EventResent     EventType = "resent"
-	EventSent       EventType = "sent"
-	EventSendFailed EventType = "send_failed"
-	EventMerged     EventType = "merged"
-	EventRedrawn    EventType = "redrawn"
+	EventCreated      EventType = "created"
+	EventPressed      EventType = "pressed"
+	EventMenu         EventType = "menu"
+	EventProcessed    EventType = "processed" // the backend's work is finished
+	EventRetried      EventType = "retried"
+	EventActed        EventType = "acted"
+	EventAcknowledged EventType = "acknowledged" // by an alert's sender
+	EventResent       EventType = "resent"
+	EventSent         EventType = "sent"
+	EventSendFailed   EventType = "send_failed"
+	EventMerged       EventType = "merged"
+	EventRedrawn      EventType = "redrawn"
 )
 
 // Event says who did what to a card, and when.

@@ -1,6 +1,7 @@
 package card
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,14 +33,30 @@ type Button struct {
 	Means Move   `cbor:"2,keyasint"`
 }
 
-// Key is the key of the button that makes move m in the card's present round.
-// From the second round on it carries the round, so that Done or Release on an
-// old copy cannot end a later hold.
+// Key is the key of the button that makes move m on the card as it is now. From
+// the second round on it carries the round, so that Done or Release on an old copy
+// cannot end a later hold. Once an alert's card has been edited, Done and the side
+// button carry the revision too, so that they cover only the alerts that were shown.
 func (c Card) Key(m Move) string {
-	if c.Round <= 1 || m == MoveRefresh || m == MoveAct || m == MoveNudge || m == MoveWithdraw {
+	switch {
+	case c.Spec.Alert != nil && c.Revision > 0 && (m == MoveDone || m == MoveAct):
+		return fmt.Sprintf("%s_%d%s%d", m, c.Round, revisionMark, c.Revision)
+	case c.Round <= 1, m == MoveRefresh, m == MoveAct, m == MoveNudge, m == MoveWithdraw:
 		return string(m)
 	}
 	return string(m) + "_" + strconv.FormatUint(uint64(c.Round), 10)
+}
+
+const revisionMark = "_r"
+
+// revisionOf parts a pressed key from the revision that it carries, if any.
+func (c Card) revisionOf(key string) (_ string, revision uint32) {
+	if c.Spec.Alert == nil || c.Revision == 0 {
+		return key, 0
+	}
+	key, digits, _ := strings.Cut(key, revisionMark)
+	n, _ := strconv.ParseUint(digits, 10, 32)
+	return key, uint32(n)
 }
 
 // ReservedKey reports whether a template may not give key the meaning m,
@@ -71,7 +88,8 @@ func (c Card) move(p Press) (m Move, round uint32) {
 	if c.Spec.Adopted() {
 		return MoveClaim, c.Round // the edge hands over only the keys it was told to adopt
 	}
-	return parseKey(p.Key)
+	key, _ := c.revisionOf(p.Key)
+	return parseKey(key)
 }
 
 // OnNote reports whether a key means something on a note, where most do not.

@@ -116,8 +116,9 @@ func (ch *change) act(p pressing) Verdict {
 	case ch.ActedBy != "" || ch.State.Ended():
 		return VerdictRefreshed
 	}
-	ch.ActedBy, ch.ActedAt = p.Person.User, ch.now
-	ch.enter(ch.State)
+	ch.ActedBy, ch.ActedAt, ch.ActionFailed = p.Person.User, ch.now, false
+	_, ch.Covered = ch.revisionOf(p.Key)
+	ch.redraw()
 	ch.emit(EventActed, p.by())
 	return VerdictActed
 }

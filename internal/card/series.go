@@ -5,8 +5,8 @@ import "slices"
 // MaxMarks bounds each list of marks.
 const MaxMarks = 2000
 
-// A series is a group of alerts, and a mark is one alert with its start time.
-// A series needs one card for each episode, from firing to resolved.
+// This is how format 1 follows alerts; later formats use AlertGroup. A series is
+// a group of alerts, and needs one card for each episode, from firing to resolved.
 
 // Episode is the stretch of a series that one card stands for.
 type Episode struct {

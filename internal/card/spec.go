@@ -194,6 +194,10 @@ type Escalation struct {
 // merged into a summary instead of waiting their turn.
 type Alert struct {
 	Severity string `cbor:"1,keyasint,omitempty"`
+	// Followed marks a card that an AlertGroup made.
+	Followed bool `cbor:"2,keyasint,omitempty" since:"2"`
+	// RepeatAfter is how long Done covers an alert that goes on firing. Zero means for good.
+	RepeatAfter time.Duration `cbor:"3,keyasint,omitempty" since:"2"`
 }
 
 // Action is a side button. Its first press queues one job for Destination,

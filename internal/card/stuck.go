@@ -63,7 +63,7 @@ func (ch *change) anyUnreachable() bool {
 
 // hurryAlert brings an alert's next escalation to other people forward to now.
 func (ch *change) hurryAlert() {
-	if ch.Spec.Alert == nil || ch.ActedBy != "" {
+	if ch.Spec.Alert == nil || ch.ActedBy != "" || ch.Acknowledged {
 		return
 	}
 	escalations := ch.escalations()

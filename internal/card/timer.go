@@ -14,6 +14,8 @@ func (Tick) apply(ch *change) {
 		ch.HolderReminded = true
 		ch.askOrSay(Audience{})
 	}
+	ch.ActionChecked = ch.ActionChecked || ch.isDue(ch.actionEndsAt())
+	ch.RepeatDue = ch.RepeatDue || ch.isDue(ch.repeatsAt())
 	first := ch.Escalated
 	for ch.isDue(ch.escalatesAt()) {
 		ch.Escalated++
@@ -29,9 +31,9 @@ func (ch *change) isDue(t Time) bool { return t != 0 && t <= ch.now }
 // NextTick is when the card next needs a Tick, or zero.
 func (c Card) NextTick() Time {
 	if c.State != Open {
-		return Earliest(c.remindsHolderAt(), c.HeldUntil)
+		return Earliest(c.remindsHolderAt(), c.HeldUntil, c.actionEndsAt(), c.repeatsAt())
 	}
-	return Earliest(c.escalatesAt(), c.ExpiresAt())
+	return Earliest(c.escalatesAt(), c.ExpiresAt(), c.actionEndsAt())
 }
 
 // Earliest returns the first of some times, where zero means never.
@@ -68,7 +70,7 @@ func (c Card) escalations() []Escalation {
 }
 
 func (c Card) escalatesAt() Time {
-	if c.State != Open || c.ActedBy != "" || c.Escalated >= len(c.escalations()) {
+	if c.State != Open || c.ActedBy != "" || c.Acknowledged || c.Escalated >= len(c.escalations()) {
 		return 0
 	}
 	return c.OpenedAt.Add(c.escalations()[c.Escalated].After)

@@ -55,7 +55,7 @@ func firstError(errs ...error) error {
 // Prepare checks a new card for the audience to, and fills in what follows from
 // that audience. Its errors are *FieldError.
 func (s *Spec) Prepare(to Audience) error {
-	if to.Empty() && len(s.Steps) == 0 {
+	if to.Empty() && s.Steps == nil {
 		return wrong("to", `names nobody; give users, departments, tags or "everyone": true, or a chat for a bot`)
 	}
 	s.Chat = to.Chat

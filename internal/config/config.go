@@ -184,13 +184,15 @@ type Feed struct {
 
 // Alert is a source of Alertmanager or Grafana webhooks.
 type Alert struct {
-	App, Bot        string // exactly one is set
-	To              Audience
-	Escalate        []Escalation
-	Title, Text     string // Go templates; empty for the built-in wording
-	AlertmanagerURL string
-	Roots           *x509.CertPool
-	Silence         time.Duration
+	App, Bot             string // exactly one is set
+	To                   Audience
+	Escalate             []Escalation
+	Title, Text          string // Go templates; empty for the built-in wording
+	AlertmanagerURL      string
+	Roots                *x509.CertPool
+	Silence              time.Duration
+	Format               string
+	HoldFor, RepeatAfter time.Duration // 0 if not set
 }
 
 // Audience is who gets a card.

@@ -165,6 +165,12 @@ func (c *Config) readAlert(t *table) Alert {
 		AlertmanagerURL: strings.TrimRight(t.text("alertmanager_url", "", httpURL()), "/"),
 		Roots:           t.roots(),
 		Silence:         t.duration("silence", 2*time.Hour, time.Minute, 30*day),
+		Format:          t.text("format", "alertmanager", oneOf("alertmanager", "nightingale", "events")),
+		HoldFor:         t.duration("hold_for", 0, time.Second, 30*day),
+		RepeatAfter:     t.duration("repeat_after", 0, time.Second, 30*day),
+	}
+	if alert.Format != "alertmanager" && alert.AlertmanagerURL != "" {
+		t.fail("alertmanager_url", "expected none with format = %q, whose alerts Alertmanager's labels cannot silence", alert.Format)
 	}
 	if t.has("app") == t.has("bot") {
 		t.fail("app", "expected either app or bot")

@@ -346,6 +346,8 @@ func (drawing) quote(title, text string) Quote {
 func (d drawing) drawSilence(f *Face) {
 	if d.ActedBy != "" && d.Spec.Action != nil {
 		d.addRow(f, d.say("已静默", "Muted"), join(separator, d.names(d.ActedBy), d.span(d.Spec.Action.Lasts)))
+	} else if d.ActionFailed {
+		d.addRow(f, d.say("静默", "Mute"), d.say("失败，告警未被静默", "Failed: not muted"))
 	}
 }
 

@@ -138,12 +138,12 @@ func (d drawing) openLabel() string {
 // severity knows the labels that alerting rules commonly use, and shows any
 // other as it is.
 func (d drawing) severity() (string, Colour) {
-	switch given := d.Spec.Alert.Severity; strings.ToLower(given) {
-	case "critical", "fatal", "emergency", "page":
+	switch given := d.Spec.Alert.Severity; card.SeverityOf(given) {
+	case card.Critical:
 		return d.say("严重告警", "Critical"), Red
-	case "warning", "warn":
+	case card.Warning:
 		return d.say("警告", "Warning"), Black
-	case "info", "none":
+	case card.Info:
 		return d.say("提示", "Info"), Grey
 	default:
 		return join(separator, d.say("告警", "Alert"), given), Red

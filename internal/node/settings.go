@@ -155,7 +155,7 @@ func apiSettings(cfg *config.Config) api.Settings {
 }
 
 func alertSettings(a config.Alert) alert.Settings {
-	s := alert.Settings{Channel: card.App.Named(a.App), To: card.Audience(a.To), Title: a.Title, Text: a.Text}
+	s := alert.Settings{Channel: card.App.Named(a.App), To: card.Audience(a.To), Title: a.Title, Text: a.Text, Format: alert.Format(a.Format), HoldFor: a.HoldFor, RepeatAfter: a.RepeatAfter}
 	if a.Bot != "" {
 		s.Channel = card.Bot.Named(a.Bot)
 	}

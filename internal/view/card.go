@@ -114,6 +114,9 @@ type Alert struct {
 	Severity   string          `json:"severity,omitempty"`
 	Resolution card.Resolution `json:"resolution,omitempty" enum:"resolved,superseded"`
 	SilencedBy string          `json:"silenced_by,omitempty"`
+	// These came after format 1.
+	SilenceFailed bool `json:"silence_failed,omitempty" doc:"Alertmanager did not take the silence, so the card is live again."`
+	Acknowledged  bool `json:"acknowledged,omitempty" doc:"Its sender acknowledged it, which stops the escalation."`
 }
 
 // Summary describes the alerts that one card stands for in a storm.
@@ -128,6 +131,9 @@ func CardOf(c card.Card) Card {
 	v.Priority, v.Stuck = c.Urgency(), c.Stuck
 	v.Step, v.Steps, v.Cosigners, v.Reasons, v.RejectionReason = c.Step(), stepsOf(c), c.Cosigners, c.Spec.Reasons, c.RejectionReason
 	v.Pool, v.MaxHeld, v.HoldFor, v.HeldUntil = c.Spec.Pool, c.Spec.MaxHeld, DurationOf(c.Spec.HoldFor), TimeOf(c.HeldUntil)
+	if v.Alert != nil {
+		v.Alert.SilenceFailed, v.Alert.Acknowledged = c.ActionFailed, c.Acknowledged
+	}
 	if c.State.Ended() {
 		v.EndedAt = TimeOf(c.ChangedAt)
 	}

@@ -102,9 +102,13 @@ type Page[T any] struct {
 
 // AlertReceipt answers an alert's webhook.
 type AlertReceipt struct {
-	CardID  string     `json:"card_id,omitempty" doc:"The card of the alert's episode. A late or unknown report has none."`
+	CardID  string     `json:"card_id,omitempty" doc:"The card of the group, or of an array's first event. A late or unknown report has none."`
 	State   card.State `json:"state,omitempty"`
 	Created bool       `json:"created"`
+
+	Status   string `json:"status,omitempty" doc:"Only with format = \"events\", as are message and dedup_key."`
+	Message  string `json:"message,omitempty"`
+	DedupKey string `json:"dedup_key,omitempty"`
 }
 
 func idOf(id card.ID) string {

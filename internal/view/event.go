@@ -10,7 +10,7 @@ import (
 // Event says who did what to a card, and when.
 type Event struct {
 	ID        string    `json:"id" doc:"Unique to the event."`
-	Type      string    `json:"type" enum:"card.created,card.sent,card.send_failed,card.resent,card.merged,card.pressed,card.menu,card.acted,card.claimed,card.approved,card.rejected,card.closed,card.processed,card.released,card.done,card.escalated,card.expired,card.cancelled,card.failed,card.retried,card.redrawn,card.stuck,card.step_approved,card.assigned,card.cosigned,card.edited"`
+	Type      string    `json:"type" enum:"card.created,card.sent,card.send_failed,card.resent,card.merged,card.pressed,card.menu,card.acted,card.claimed,card.approved,card.rejected,card.closed,card.processed,card.released,card.done,card.escalated,card.expired,card.cancelled,card.failed,card.retried,card.redrawn,card.stuck,card.step_approved,card.assigned,card.cosigned,card.edited,card.acknowledged"`
 	Timestamp time.Time `json:"timestamp"`
 	CardID    string    `json:"card_id"`
 	Ref       string    `json:"ref,omitempty"`

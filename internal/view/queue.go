@@ -96,7 +96,7 @@ const (
 type Job struct {
 	ID          uint64           `json:"id"`
 	State       JobState         `json:"state" enum:"waiting,dead"`
-	Kind        queue.Kind       `json:"kind" enum:"send,redraw,call,feed,act,identify"`
+	Kind        queue.Kind       `json:"kind" enum:"send,redraw,call,feed,act,check,identify"`
 	Destination card.Destination `json:"destination"`
 	CardID      string           `json:"card_id,omitempty"`
 	Event       string           `json:"event,omitempty" doc:"The type of the event that a call carries."`

@@ -3,7 +3,15 @@ package view
 import (
 	"dibs/internal/card"
 	"dibs/store"
+	"time"
 )
+
+// Webhook is the body of a request that dibs makes.
+type Webhook[Data any] struct {
+	Type      string    `json:"type" example:"card.approved"`
+	Timestamp time.Time `json:"timestamp"`
+	Data      Data      `json:"data"`
+}
 
 // Call is the "data" of a backend call.
 type Call struct {

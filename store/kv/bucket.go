@@ -39,6 +39,7 @@ const (
 	Rosters   // roster → its size and use; roster, last user → some of its users
 	Audiences // card → whom it was first sent to
 	Revisions // card, revision → an earlier spec that a job still needs
+	Alerts    // the groups of alerts that fire, and which group has each
 	Holdings  // channel, user, pool, card
 
 	bucketCount
@@ -48,7 +49,7 @@ var bucketNames = [bucketCount]string{
 	"meta", "specs", "cards", "sends", "people", "unreachable", "presses", "foreign", "aliases", "series",
 	"events", "timelines", "by_state", "by_ref", "by_user", "by_client", "timers", "purgeable",
 	"queues", "jobs", "dead", "lanes", "ready", "attempts", "receipts", "expiries",
-	"directory", "rosters", "audiences", "revisions", "holdings",
+	"directory", "rosters", "audiences", "revisions", "alerts", "holdings",
 }
 
 // growsInOrder reports whether keys arrive in order, so that half-empty pages would stay so.

@@ -1,0 +1,78 @@
+package alert
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// nightingaleEvent is Nightingale's AlertCurEvent. Its times are Unix seconds.
+type nightingaleEvent struct {
+	Hash        string   `json:"hash"`
+	RuleName    string   `json:"rule_name"`
+	RuleNote    string   `json:"rule_note"`
+	Severity    int      `json:"severity"`
+	Recovered   truth    `json:"is_recovered"`
+	Target      string   `json:"target_ident"`
+	Tags        []string `json:"tags"`
+	TagsMap     labels   `json:"tags_map"`
+	Annotations labels   `json:"annotations"`
+	Value       string   `json:"trigger_value"`
+	First       int64    `json:"first_trigger_time"`
+	Latest      int64    `json:"trigger_time"`
+	Evaluated   int64    `json:"last_eval_time"`
+	Runbook     string   `json:"runbook_url"`
+}
+
+// truth is a bool that Nightingale's history gives as a number.
+type truth bool
+
+func (t *truth) UnmarshalJSON(data []byte) error {
+	*t = string(data) == "true" || string(data) == "1"
+	return nil
+}
+
+// parseNightingale takes one event or an array. Each is a group of its own.
+func parseNightingale(body []byte, _ string) ([]report, error) {
+	var events []nightingaleEvent
+	if !bytes.HasPrefix(body, []byte("[")) {
+		body = slices.Concat([]byte("["), body, []byte("]"))
+	}
+	if err := decode(body, &events); err != nil {
+		return nil, err
+	}
+	reports := make([]report, len(events))
+	for i, e := range events {
+		if e.Hash == "" {
+			return nil, wrong("hash", "is missing")
+		}
+		reports[i] = e.report()
+	}
+	return reports, nil
+}
+
+func (e nightingaleEvent) report() report {
+	a := instance{Status: firing, Labels: labels{}, Annotations: labels{"description": e.RuleNote}, Fingerprint: e.Hash, GeneratorURL: e.Runbook, ValueString: e.Value}
+	for _, tag := range e.Tags {
+		name, value, _ := strings.Cut(tag, "=")
+		a.Labels[name] = value
+	}
+	maps.Copy(a.Labels, e.TagsMap)
+	maps.Copy(a.Annotations, e.Annotations)
+	a.Labels["alertname"], a.Labels["severity"] = e.RuleName, map[int]string{1: "critical", 2: "warning", 3: "info"}[e.Severity]
+	if e.Target != "" {
+		a.Labels["instance"] = e.Target
+	}
+	if start := cmp.Or(e.First, e.Latest); start != 0 {
+		a.StartsAt = time.Unix(start, 0)
+	}
+	if e.Recovered {
+		a.Status, a.EndsAt = resolved, time.Unix(e.Evaluated, 0)
+	}
+	r := alone(a, e.Hash)
+	r.value = e.Value
+	return r
+}

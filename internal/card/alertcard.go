@@ -1,0 +1,175 @@
+package card
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// placesShown leaves room for the start and the count, and for the rows that a face adds.
+const placesShown = 3
+
+// AlertDetail is what a card can say of one alert, worded by the edge.
+type AlertDetail struct {
+	Severity string `cbor:"1,keyasint,omitempty"`
+	Since    string `cbor:"2,keyasint,omitempty"`
+	Place    string `cbor:"3,keyasint,omitempty"`
+	Summary  string `cbor:"4,keyasint,omitempty"`
+	Link     string `cbor:"5,keyasint,omitempty"`
+	// Labels are there only if the alert can be silenced.
+	Labels []Field `cbor:"6,keyasint,omitempty"`
+}
+
+// AlertLook is all that is needed to make a card for any of a group's alerts. It
+// is stored, since a press can call for a card when no report is at hand.
+type AlertLook struct {
+	// Spec lacks what depends on the alerts: the rows, the link, the severity and,
+	// unless a template gave it, the text. Its Fields follow the alerts' own rows.
+	Spec Spec     `cbor:"1,keyasint"`
+	To   Audience `cbor:"2,keyasint"`
+	// Labels are those that all the reported alerts have.
+	Labels []Field `cbor:"3,keyasint,omitempty"`
+	// Unlisted counts the alerts that the sender cut from its report.
+	Unlisted int `cbor:"4,keyasint,omitempty"`
+	// These name the rows. MoreText has a %d.
+	SinceRow string `cbor:"5,keyasint"`
+	PlaceRow string `cbor:"6,keyasint"`
+	MoreRow  string `cbor:"7,keyasint"`
+	MoreText string `cbor:"8,keyasint"`
+}
+
+// Describe returns the spec of a new card for some alerts.
+func (l *AlertLook) Describe(alerts []Firing) *Spec { return l.describe(l.Spec, alerts) }
+
+// describe rewrites the content of s. It names the worst alerts, and of those the oldest.
+func (l *AlertLook) describe(s Spec, alerts []Firing) *Spec {
+	detailed := slices.DeleteFunc(slices.Clone(alerts), func(a Firing) bool { return a.Detail == nil })
+	slices.SortStableFunc(detailed, func(a, b Firing) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Start, b.Start))
+	})
+	worst, oldest := &AlertDetail{}, &AlertDetail{}
+	if len(detailed) > 0 {
+		worst, oldest = detailed[0].Detail, slices.MinFunc(detailed, func(a, b Firing) int { return cmp.Compare(a.Start, b.Start) }).Detail
+	}
+	alert := *cmp.Or(s.Alert, &Alert{})
+	alert.Severity = worst.Severity
+	s.Title, s.Text, s.Link, s.Alert, s.Fields = l.Spec.Title, cmp.Or(l.Spec.Text, worst.Summary), worst.Link, &alert, nil
+
+	if oldest.Since != "" {
+		s.Fields = append(s.Fields, Field{Name: l.SinceRow, Value: oldest.Since})
+	}
+	shown := 0
+	for _, a := range detailed[:min(len(detailed), placesShown)] {
+		if a.Detail.Place != "" {
+			s.Fields, shown = append(s.Fields, Field{Name: l.PlaceRow, Value: a.Detail.Place}), shown+1
+		}
+	}
+	if rest := len(alerts) - shown + l.Unlisted; rest > 0 && shown+rest > 1 {
+		s.Fields = append(s.Fields, Field{Name: l.MoreRow, Value: fmt.Sprintf(l.MoreText, rest)})
+	}
+	s.Fields = append(s.Fields, l.Spec.Fields[:min(len(l.Spec.Fields), MaxFields-len(s.Fields))]...)
+	if len(l.inCommon(alerts)) == 0 && s.Action != nil && len(s.Action.Payload) == 0 {
+		s.Action = nil // Its silence would match every alert.
+	}
+	return &s
+}
+
+// inCommon returns the labels that some alerts all have, as far as they are known.
+func (l *AlertLook) inCommon(alerts []Firing) (labels []Field) {
+	for i, a := range alerts {
+		switch {
+		case a.Detail == nil:
+			return l.Labels
+		case i == 0:
+			labels = slices.Clone(a.Detail.Labels)
+		default:
+			labels = slices.DeleteFunc(labels, func(label Field) bool { return !slices.Contains(a.Detail.Labels, label) })
+		}
+	}
+	return labels
+}
+
+// Follow edits an alert's card to show the alerts that it now has. If they are
+// worse than before, its people get a new message.
+type Follow struct {
+	Look   *AlertLook
+	Alerts []Firing
+}
+
+func (f Follow) apply(ch *change) {
+	if ch.State.Ended() {
+		return
+	}
+	next := f.Look.describe(*ch.Spec, f.Alerts)
+	if ch.ActedBy != "" {
+		next.Action = ch.Spec.Action
+	}
+	worse := SeverityOf(next.Alert.Severity) > SeverityOf(ch.Spec.Alert.Severity)
+	ch.revise(next, true)
+	ch.emit(EventEdited, By{})
+	if worse {
+		ch.askOrSay(ch.everyoneAsked(f.Look.To))
+	}
+}
+
+// everyoneAsked adds to a card's first audience all whom it has asked since.
+func (ch *change) everyoneAsked(to Audience) Audience {
+	for _, e := range ch.escalations()[:ch.Escalated] {
+		to.Everyone = to.Everyone || e.To.Everyone
+		to.Departments, to.Tags = slices.Concat(to.Departments, e.To.Departments), slices.Concat(to.Tags, e.To.Tags)
+	}
+	if to.Everyone {
+		return Audience{Everyone: true}
+	}
+	to.Departments, to.Tags = fewGroups(to.Departments), fewGroups(to.Tags)
+	for p := range ch.people() {
+		if p.Named {
+			to.Users = append(slices.Clip(to.Users), p.User)
+		}
+	}
+	return to
+}
+
+func fewGroups(ids []int64) []int64 {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	return ids[:min(len(ids), maxGroups)]
+}
+
+// Acknowledge stops an alert's escalation at its sender's word. Nobody takes the card.
+type Acknowledge struct{}
+
+func (Acknowledge) apply(ch *change) {
+	if !ch.State.Ended() && !ch.Acknowledged {
+		ch.Acknowledged = true
+		ch.emit(EventAcknowledged, By{})
+	}
+}
+
+// ActionOver takes back a card's side button press: its effect could not be had, or has run out.
+type ActionOver struct{ Failed bool }
+
+func (a ActionOver) apply(ch *change) {
+	if ch.State.Ended() || ch.ActedBy == "" {
+		return
+	}
+	ch.ActedBy, ch.ActedAt, ch.ActionChecked, ch.ActionFailed = "", 0, false, a.Failed
+	ch.redraw()
+}
+
+// actionEndsAt is when to ask whether a silenced alert still fires, or zero.
+func (c Card) actionEndsAt() Time {
+	if c.ActedBy == "" || c.State.Ended() || c.ActionChecked || !c.Spec.Alert.isFollowed() {
+		return 0
+	}
+	return c.ActedAt.Add(c.Spec.Action.Lasts)
+}
+
+// repeatsAt is when what still fires after Done gets a new card, or zero.
+func (c Card) repeatsAt() Time {
+	if c.State != Completed || c.Spec.Alert == nil || c.Spec.Alert.RepeatAfter == 0 || c.Resolution != "" || c.RepeatDue {
+		return 0
+	}
+	return c.ChangedAt.Add(c.Spec.Alert.RepeatAfter)
+}
+
+func (a *Alert) isFollowed() bool { return a != nil && a.Followed }
