@@ -54,3 +54,13 @@ func TestValidate_HoldsACommandToTheFormatInForce(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestCommands_EachHaveAnOpcodeOfTheirOwn(t *testing.T) {
+	owners := map[byte]string{}
+	for _, command := range commands {
+		if owner, taken := owners[command.opcode]; taken {
+			t.Errorf("%s and %s share the opcode %d", owner, command.Name(), command.opcode)
+		}
+		owners[command.opcode] = command.Name()
+	}
+}
