@@ -59,7 +59,7 @@ func plants() []plant {
 		bug: `o.Key = ""`, fault: "SIGTERM", caughtBy: oneEffect,
 	}, {
 		name: "a new webhook-id for a retry", file: "updater/call.go", before: "\tdata := view.CallOf(",
-		bug: `event.Seq += uint64(w.job.Attempts) << 32`, fault: "backend loses responses", caughtBy: backendTold,
+		bug: `event.Seq += uint64(w.job.Head().Attempts) << 32`, fault: "backend loses responses", caughtBy: backendTold,
 	}, {
 		name: "a failed call is dropped", file: "updater/call.go", before: "\tswitch {\n\tcase err != nil:",
 		bug:   `if a.status == 500 { a.status = 200 }`,
