@@ -81,7 +81,7 @@ func TestLoad_ValuesAndDefaults(t *testing.T) {
 	equal(t, "window", c.Feeds["audit"].Window, 5*time.Second)
 	equal(t, "client", c.Clients["ci"], Client{Tokens: []Secret{NewSecret("client-token-1")}, Role: "send", Apps: []string{"ops"}})
 	equal(t, "alert", c.Alerts["prod"], Alert{
-		App: "ops", To: Audience{Users: []string{"zhangsan"}}, Text: "告警 {{ .Status }}\n第二行", Silence: 2 * time.Hour,
+		App: "ops", To: Audience{Users: []string{"zhangsan"}}, Text: "告警 {{ .Status }}\n第二行", Silence: 2 * time.Hour, Format: "alertmanager",
 		Escalate: []Escalation{
 			{After: 10 * time.Minute, To: Audience{Departments: []int64{2}}},
 			{After: 20 * time.Minute, To: Audience{Everyone: true}},
