@@ -15,7 +15,7 @@ import (
 // A check that cannot fail proves nothing.
 func TestGolden_CatchesPlantedChanges(t *testing.T) {
 	for _, plant := range []struct{ name, file, old, new, caught string }{
-		{"a rule", "../internal/card/order.go", "ch.FailedInBackend() && ch.world.Format() >= 2", "ch.FailedInBackend()", "store something else"},
+		{"a rule", "../internal/card/ask.go", "ch.State == Held && ch.world.Format() >= 2", "ch.State == Held", "store something else"},
 		{"a record", "sends.go", "c.spec.Alert != nil && c.tx.Format() >= 2", "c.spec.Alert != nil", "store something else"},
 		{"a result", "press.go", "s.Send.Behind(shown)", "true", "other results"},
 		{"a call's body", "../internal/view/webhook.go", "then.Format < 2", "false", "other bodies"},

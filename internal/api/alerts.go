@@ -188,6 +188,9 @@ func (s *Server) report(ctx context.Context, g alert.Group, once store.Once, for
 	if err != nil {
 		return reply, err
 	}
+	if look := command.Report.Look; look != nil {
+		s.learnTags(ctx, look.Spec.Channel, look.Tags())
+	}
 	command.Once, command.MaxBacklog = once, c.setup.MaxBacklog
 	return s.write(ctx, command)
 }

@@ -13,7 +13,7 @@ import (
 // lookUp turns an audience's mobiles, emails and manager into user ids. A manager
 // who cannot be found is left out, for the caller to judge what remains.
 func (s *Server) lookUp(ctx context.Context, channel card.Destination, requester, field string, to *view.Audience) error {
-	if !to.NeedsLookup() {
+	if s.learnTags(ctx, channel, to.Tags); !to.NeedsLookup() {
 		return nil
 	}
 	switch {
@@ -38,12 +38,18 @@ func (s *Server) lookUp(ctx context.Context, channel card.Destination, requester
 	if err != nil || len(to.Mobiles)+len(to.Emails) == 0 {
 		return err
 	}
-	users, err := s.contactUsers(ctx, channel.Name(), to.Mobiles, to.Emails)
+	users, err := s.contacts.Users(ctx, channel.Name(), to.Mobiles, to.Emails)
 	if miss, ok := errors.AsType[*card.FieldError](err); ok {
 		return invalid("body."+field+"."+miss.Field, miss.Problem)
 	}
 	to.Users = append(slices.Clip(to.Users), users...)
 	return err
+}
+
+func (s *Server) learnTags(ctx context.Context, channel card.Destination, tags []int64) {
+	if channel.Kind() == card.App && len(tags) > 0 && len(tags) <= card.MaxGroups {
+		s.directories.LearnTags(ctx, channel.Name(), tags)
+	}
 }
 
 // managerOf goes so many leaders up from user. It gives nobody unless it ends at someone active.

@@ -38,6 +38,15 @@ type AlertLook struct {
 	MoreText string `cbor:"8,keyasint"`
 }
 
+// Tags lists those that the group's cards may be sent to.
+func (l *AlertLook) Tags() []int64 {
+	tags := l.To.Tags
+	for _, e := range l.Spec.Escalate {
+		tags = slices.Concat(tags, e.To.Tags)
+	}
+	return tags
+}
+
 // Describe returns the spec of a new card for some alerts.
 func (l *AlertLook) Describe(alerts []Firing) *Spec { return l.describe(l.Spec, alerts) }
 
@@ -132,7 +141,7 @@ func (ch *change) everyoneAsked(to Audience) Audience {
 
 func fewGroups(ids []int64) []int64 {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	return ids[:min(len(ids), maxGroups)]
+	return ids[:min(len(ids), MaxGroups)]
 }
 
 // Acknowledge stops an alert's escalation at its sender's word. Nobody takes the card.

@@ -25,7 +25,7 @@ const (
 	maxSteps       = 10
 	maxReasons     = 9 // a drop-down has 10 options, and one is "none"
 	maxEscalations = 10
-	maxGroups      = 100 // departments, or tags
+	MaxGroups      = 100 // departments, or tags
 	maxUserID      = 64
 	maxOptionID    = 128
 	maxLink        = 1024
@@ -103,8 +103,8 @@ func checkUser(field, user string) error {
 }
 
 func checkGroups(field string, ids []int64) error {
-	if len(ids) > maxGroups {
-		return wrong(field, "has %d ids, over WeCom's limit of %d; send the card to the rest afterwards", len(ids), maxGroups)
+	if len(ids) > MaxGroups {
+		return wrong(field, "has %d ids, over WeCom's limit of %d; send the card to the rest afterwards", len(ids), MaxGroups)
 	}
 	for _, id := range ids {
 		if id <= 0 {

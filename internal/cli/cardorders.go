@@ -29,6 +29,7 @@ func newOrderCommand(e *env, verb card.Verb, short string, body orderBody) *cobr
 					return err
 				}
 			}
+			r.takes = lookupTime(r.body)
 			var d view.Detail
 			if err := c.do(ctx, r, &d); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dibs/internal/people"
 	"dibs/internal/view"
 )
 
@@ -120,13 +122,22 @@ func (e *env) send(ctx context.Context, c *client, f *sendFlags) error {
 		return err
 	}
 	var sent view.Detail
-	if err := c.do(ctx, request{method: http.MethodPost, path: "/v1/cards", body: body, key: f.key}, &sent); err != nil {
+	if err := c.do(ctx, request{method: http.MethodPost, path: "/v1/cards", body: body, key: f.key, takes: lookupTime(body)}, &sent); err != nil {
 		return err
 	}
 	if !f.wait {
 		return e.print(sent, func(w io.Writer) { fmt.Fprintln(w, sent.ID) })
 	}
 	return e.awaitCard(ctx, c, sent, f.timeout)
+}
+
+// lookupTime allows for a request with mobiles or emails, each of which is a call to WeCom.
+func lookupTime(body any) time.Duration {
+	text, _ := encodeJSON(body) // Sending it reports any error.
+	if bytes.Contains(text, []byte(`"mobiles"`)) || bytes.Contains(text, []byte(`"emails"`)) {
+		return people.ContactsWait
+	}
+	return 0
 }
 
 // request lays the flags over the file. The file's fields go on as they are,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dibs/cluster"
+	"dibs/internal/alert"
 	"dibs/internal/card"
 	"dibs/internal/config"
 	"dibs/internal/people"
@@ -139,6 +140,14 @@ func laterSettings(cfg *config.Config) (all []laterSetting) {
 		all = append(all,
 			laterSetting{section + "directory", 2, app.Directory},
 			laterSetting{section + "daily_limit", 2, app.DailyLimit > 0},
+		)
+	}
+	for _, name := range names(cfg.Alerts) {
+		source, section := cfg.Alerts[name], "alerts."+name+"."
+		all = append(all,
+			laterSetting{section + "format", 2, source.Format != string(alert.Alertmanager)},
+			laterSetting{section + "hold_for", 2, source.HoldFor > 0},
+			laterSetting{section + "repeat_after", 2, source.RepeatAfter > 0},
 		)
 	}
 	return all

@@ -92,17 +92,6 @@ func (c *Client) UserByMobile(ctx context.Context, mobile string) (string, error
 	return c.userByContact(ctx, "user/getuserid", contactRequest{Mobile: mobile})
 }
 
-// UserByEmail is UserByMobile for a company mailbox or, failing that, a personal
-// one. So a personal address costs one miss, and an unknown one two.
-func (c *Client) UserByEmail(ctx context.Context, email string) (string, error) {
-	const path, company, personal = "user/get_userid_by_email", 1, 2
-	user, err := c.userByContact(ctx, path, contactRequest{Email: email, EmailType: company})
-	if ClassOf(err) == NotFound {
-		return c.userByContact(ctx, path, contactRequest{Email: email, EmailType: personal})
-	}
-	return user, err
-}
-
 type contactRequest struct {
 	Mobile    string `json:"mobile,omitempty"`
 	Email     string `json:"email,omitempty"`

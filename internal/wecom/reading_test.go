@@ -85,9 +85,9 @@ func TestClient_ReadsTheDirectory(t *testing.T) {
 		gives(t, bob)(c.Member(ctx, "bob"))
 		gives(t, Tag{Name: "值班", Users: []string{"Bob"}, Departments: []int64{8}})(c.Tag(ctx, 3))
 		gives(t, "ann")(c.UserByMobile(ctx, "13800138000"))
-		gives(t, "ann")(c.UserByEmail(ctx, "ann@corp.example"))
-		gives(t, "Bob")(c.UserByEmail(ctx, "bob@home.example"))
-		if n := c.sim.Count(wecomsim.UserByEmail); n != 3 {
+		gives(t, "ann")(c.UserByMailbox(ctx, "ann@corp.example", false))
+		gives(t, "Bob")(c.UserByMailbox(ctx, "bob@home.example", true))
+		if n := c.sim.Count(wecomsim.UserByEmail); n != 2 {
 			t.Errorf("two addresses took %d calls", n)
 		}
 		c.app.SetRange(wecomsim.Range{})
@@ -105,7 +105,7 @@ func TestClient_TellsTheDirectorysErrorsApart(t *testing.T) {
 				for _, err := range []error{
 					errorOf(c.Departments(ctx, 5)), errorOf(c.Members(ctx, 5)), errorOf(c.Members(ctx, 99)), errorOf(c.Tag(ctx, 99)),
 					errorOf(c.Member(ctx, "hidden")), errorOf(c.Member(ctx, "no one")),
-					errorOf(c.UserByMobile(ctx, "13900000000")), errorOf(c.UserByEmail(ctx, "x@corp.example")),
+					errorOf(c.UserByMobile(ctx, "13900000000")), errorOf(c.UserByMailbox(ctx, "x@corp.example", false)),
 				} {
 					wantClass(t, err, want)
 				}
