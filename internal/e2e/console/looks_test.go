@@ -93,7 +93,8 @@ func TestTerms_NameEveryValueOfTheAPI(t *testing.T) {
 		"event": "Event.properties.type", "verdict": "Event.properties.verdict", "resolution": "Alert.properties.resolution",
 	} {
 		named := browser.Eval[[]string](p, `import("./js/terms.js").then(({TERMS}) => Object.keys(TERMS.`+kind+`).sort())`)
-		values := browser.Eval[[]string](p, `fetch("openapi.json").then(r => r.json()).then(api => api.components.schemas.`+property+`.enum.sort())`)
+		values := browser.Eval[[]string](p, `fetch("openapi.json").then(r => r.json()).then(api => api.components.schemas.`+property+`)
+			.then(list => (list.enum ?? list["x-extensible-enum"]).sort())`)
 		if !slices.Equal(named, values) {
 			t.Errorf("the console's terms for %s are %q, and the API has %q", kind, named, values)
 		}
