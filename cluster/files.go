@@ -47,10 +47,11 @@ func openFiles(folder DataFolder) (_ *files, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
-	for _, file := range []diskFile{logFile, storeFile} {
-		if err := checkFile(filepath.Join(dir, string(file))); err != nil {
-			return nil, err
-		}
+	if err := checkFile(kv.CheckPages, filepath.Join(dir, string(logFile))); err != nil {
+		return nil, err
+	}
+	if err := checkFile(kv.CheckFile, filepath.Join(dir, string(storeFile))); err != nil {
+		return nil, err
 	}
 	f := &files{dir: dir, apply: folder.apply}
 	if f.apply == nil {
@@ -89,8 +90,8 @@ func openFiles(folder DataFolder) (_ *files, err error) {
 	return f, kv.SyncDir(dir) // The files may be new.
 }
 
-func checkFile(path string) error {
-	err := kv.CheckFile(path)
+func checkFile(check func(path string) error, path string) error {
+	err := check(path)
 	if errors.Is(err, kv.ErrDamaged) {
 		return &DamagedError{Path: path, Err: err}
 	}

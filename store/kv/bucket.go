@@ -1,7 +1,7 @@
 package kv
 
-// Bucket is one of the file's sorted maps. The numbers count in Tx.Hash, so a
-// new bucket goes at the end.
+// Bucket is one of the file's sorted maps. The numbers count in checksums and
+// digests, so a new bucket goes at the end.
 type Bucket int
 
 // The buckets, each with its key and value. One with no value is an index.
@@ -41,6 +41,7 @@ const (
 	Revisions // card, revision → an earlier spec that a job still needs
 	Alerts    // the groups of alerts that fire, and which group has each
 	Holdings  // channel, user, pool, card
+	AliasUses // card, alias; alias → how many cards need it
 
 	bucketCount
 )
@@ -49,8 +50,17 @@ var bucketNames = [bucketCount]string{
 	"meta", "specs", "cards", "sends", "people", "unreachable", "presses", "foreign", "aliases", "series",
 	"events", "timelines", "by_state", "by_ref", "by_user", "by_client", "timers", "purgeable",
 	"queues", "jobs", "dead", "lanes", "ready", "attempts", "receipts", "expiries",
-	"directory", "rosters", "audiences", "revisions", "alerts", "holdings",
+	"directory", "rosters", "audiences", "revisions", "alerts", "holdings", "alias_uses",
 }
 
 // growsInOrder reports whether keys arrive in order, so that half-empty pages would stay so.
 func (b Bucket) growsInOrder() bool { return b == Specs || b == Events || b == Jobs }
+
+func (b Bucket) inFormat1() bool { return b <= Expiries }
+
+func (b Bucket) String() string {
+	if b >= bucketCount {
+		return "the file"
+	}
+	return bucketNames[b]
+}

@@ -2,7 +2,8 @@
 // encoding of records, and transactions. It knows nothing of cards.
 //
 // Equal records are equal bytes on every node, and a transaction commits whole
-// and synced, or not at all.
+// and synced, or not at all. A record with a checksum is given out only as it was
+// written, and is never reported missing because its key has changed.
 package kv
 
 import (
@@ -12,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -32,6 +34,8 @@ type File struct {
 	// mu guards db against being swapped or closed. Transactions share it.
 	mu sync.RWMutex
 	db *bbolt.DB
+
+	onDamage atomic.Pointer[func(error)]
 }
 
 // Open opens the file at path, and creates it if need be. If admit refuses its
@@ -42,13 +46,7 @@ func Open(path string, admit func(*Tx) error) (_ *File, err error) {
 			err = fmt.Errorf("%s: %w: %v", path, ErrDamaged, p)
 		}
 	}()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
-		Timeout:         time.Second,
-		InitialMmapSize: mapSize,
-		// Otherwise every commit rewrites the list of free pages.
-		NoFreelistSync: true,
-		FreelistType:   bbolt.FreelistMapType,
-	})
+	db, err := openBolt(path)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, inUse(path)
@@ -57,18 +55,28 @@ func Open(path string, admit func(*Tx) error) (_ *File, err error) {
 	case err != nil:
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	err = db.Update(func(btx *bbolt.Tx) error {
+	err = update(db, func(tx *Tx) error {
 		for _, name := range bucketNames {
-			if _, err := btx.CreateBucketIfNotExists([]byte(name)); err != nil {
+			if _, err := tx.btx.CreateBucketIfNotExists([]byte(name)); err != nil {
 				return err
 			}
 		}
-		return run(btx, admit)
+		return admit(tx)
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
 	return &File{path: path, db: db}, nil
+}
+
+func openBolt(path string) (*bbolt.DB, error) {
+	return bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout:         time.Second,
+		InitialMmapSize: mapSize,
+		// Otherwise every commit rewrites the list of free pages.
+		NoFreelistSync: true,
+		FreelistType:   bbolt.FreelistMapType,
+	})
 }
 
 func inUse(path string) error {
@@ -82,18 +90,51 @@ func (f *File) Close() error {
 	return f.db.Close()
 }
 
+// OnDamage has tell called whenever a transaction or a snapshot ends in ErrDamaged.
+func (f *File) OnDamage(tell func(error)) { f.onDamage.Store(&tell) }
+
+func (f *File) noteDamage(err error) error {
+	if tell := f.onDamage.Load(); tell != nil && errors.Is(err, ErrDamaged) {
+		(*tell)(err)
+	}
+	return err
+}
+
+// Reusable is the room inside the file that commits will fill before it grows.
+func (f *File) Reusable() int64 {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return int64(f.db.Stats().FreeAlloc)
+}
+
 // View runs a transaction that only reads.
 func (f *File) View(read func(*Tx) error) error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.db.View(func(btx *bbolt.Tx) error { return run(btx, read) })
+	return f.noteDamage(f.db.View(func(btx *bbolt.Tx) error { return run(btx, read) }))
 }
 
 // Update commits one synced transaction.
 func (f *File) Update(write func(*Tx) error) error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.db.Update(func(btx *bbolt.Tx) error { return run(btx, write) })
+	return f.noteDamage(update(f.db, write))
+}
+
+// update is not bbolt's own, which meets a panic by reading every page of the file.
+func update(db *bbolt.DB, write func(*Tx) error) error {
+	btx, err := db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = btx.Rollback() }() // It does nothing after a commit.
+	return run(btx, func(tx *Tx) error {
+		if err := write(tx); err != nil {
+			return err
+		}
+		defer blameFile(bucketCount)
+		return btx.Commit()
+	})
 }
 
 // ReplaceWith moves next into the place of this file, and uses up next whatever
@@ -126,18 +167,24 @@ func SyncDir(dir string) error {
 
 // Snapshot is the file as it was at one commit. Until it is closed, the pages
 // that later commits free cannot be reused, and the file grows instead.
-type Snapshot struct{ btx *bbolt.Tx }
+type Snapshot struct {
+	file *File
+	btx  *bbolt.Tx
+}
 
 // Snapshot begins a consistent copy. Commits carry on meanwhile.
 func (f *File) Snapshot() (*Snapshot, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	btx, err := f.db.Begin(false)
-	return &Snapshot{btx}, err
+	return &Snapshot{f, btx}, err
 }
 
 // View reads what the copy holds.
-func (s *Snapshot) View(read func(*Tx) error) error { return run(s.btx, read) }
+func (s *Snapshot) View(read func(*Tx) error) error { return s.file.noteDamage(run(s.btx, read)) }
+
+// Check is CheckFile for the copy.
+func (s *Snapshot) Check() error { return s.View(checkStore) }
 
 // Size is exactly what WriteTo writes.
 func (s *Snapshot) Size() int64 { return s.btx.Size() }

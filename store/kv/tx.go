@@ -2,9 +2,9 @@ package kv
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"iter"
+	"runtime/debug"
 
 	"go.etcd.io/bbolt"
 )
@@ -17,7 +17,9 @@ import (
 type Tx struct {
 	btx     *bbolt.Tx
 	buckets [bucketCount]*bbolt.Bucket
-	seekers [bucketCount]*bbolt.Cursor // kept, because bbolt's Get makes one each time
+	seekers [bucketCount]cursor // kept, because bbolt's Get makes one each time
+	guard   *guard
+	sealing bool
 }
 
 // Failure is the panic with which Check unwinds.
@@ -31,6 +33,7 @@ func Check(err error) {
 }
 
 func run(btx *bbolt.Tx, do func(*Tx) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // for blameFile
 	defer func() {
 		switch p := recover().(type) {
 		case nil:
@@ -45,9 +48,10 @@ func run(btx *bbolt.Tx, do func(*Tx) error) (err error) {
 
 func (tx *Tx) bucket(b Bucket) *bbolt.Bucket {
 	if tx.buckets[b] == nil {
+		defer blameFile(b)
 		opened := tx.btx.Bucket([]byte(bucketNames[b]))
 		if opened == nil {
-			Check(ErrDamaged)
+			Check(fmt.Errorf("%w: its bucket %s is missing", ErrDamaged, b))
 		}
 		if b.growsInOrder() {
 			opened.FillPercent = 0.95
@@ -57,12 +61,14 @@ func (tx *Tx) bucket(b Bucket) *bbolt.Bucket {
 	return tx.buckets[b]
 }
 
+func (tx *Tx) cursor(b Bucket) cursor { return cursor{tx, b, tx.bucket(b).Cursor()} }
+
 // Seek returns the first key from k on, or nil.
 func (tx *Tx) Seek(b Bucket, k Key) (found Key, value []byte) {
-	if tx.seekers[b] == nil {
-		tx.seekers[b] = tx.bucket(b).Cursor()
+	if tx.seekers[b].raw == nil {
+		tx.seekers[b] = tx.cursor(b)
 	}
-	return tx.seekers[b].Seek(k)
+	return tx.seekers[b].seek(k)
 }
 
 // First returns the first key that has a prefix.
@@ -98,13 +104,42 @@ func (tx *Tx) Get(b Bucket, k Key, into any) bool {
 func (tx *Tx) Put(b Bucket, k Key, record any) { tx.PutRaw(b, k, Encode(record)) }
 
 // PutRaw stores a value, which the caller must not change afterwards.
-func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) { Check(tx.bucket(b).Put(k, value)) }
+func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) {
+	if tx.sealing || !b.inFormat1() {
+		value = seal(b, k, value)
+	}
+	tx.put(b, k, value)
+}
+
+// Seal gives a checksum to whatever the transaction stores from now on. A release
+// that knows only format 1 cannot read such a record.
+func (tx *Tx) Seal() { tx.sealing = true }
+
+// PutPlain is Put with no checksum, for a record that every release must be able to read.
+func (tx *Tx) PutPlain(b Bucket, k Key, record any) { tx.put(b, k, Encode(record)) }
+
+func (tx *Tx) put(b Bucket, k Key, stored []byte) {
+	defer blameFile(b)
+	tx.checkPage(b, k)
+	Check(tx.bucket(b).Put(k, stored))
+}
+
+func (tx *Tx) checkPage(b Bucket, k Key) {
+	if tx.guard == nil {
+		tx.guard = newGuard(tx.btx)
+	}
+	tx.guard.check(b, uint64(tx.bucket(b).Root()), k)
+}
 
 // Mark adds a key to an index.
 func (tx *Tx) Mark(b Bucket, k Key) { tx.PutRaw(b, k, []byte{}) }
 
 // Delete removes a key, if it is there.
-func (tx *Tx) Delete(b Bucket, k Key) { Check(tx.bucket(b).Delete(k)) }
+func (tx *Tx) Delete(b Bucket, k Key) {
+	defer blameFile(b)
+	tx.checkPage(b, k)
+	Check(tx.bucket(b).Delete(k))
+}
 
 // Move replaces one key of an index by another. Either may be nil.
 func (tx *Tx) Move(b Bucket, from, to Key) {
@@ -126,9 +161,9 @@ func (tx *Tx) Scan(b Bucket, prefix, from Key) iter.Seq2[Key, []byte] {
 		from = prefix
 	}
 	return func(yield func(Key, []byte) bool) {
-		c := tx.bucket(b).Cursor()
-		for k, v := c.Seek(from); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
-			k, v = c.Next()
+		c := tx.cursor(b)
+		for k, v := c.seek(from); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
+			k, v = c.next()
 		}
 	}
 }
@@ -136,15 +171,9 @@ func (tx *Tx) Scan(b Bucket, prefix, from Key) iter.Seq2[Key, []byte] {
 // ScanBack yields the keys that have a prefix and come before end, last first.
 func (tx *Tx) ScanBack(b Bucket, prefix, end Key) iter.Seq2[Key, []byte] {
 	return func(yield func(Key, []byte) bool) {
-		c := tx.bucket(b).Cursor()
-		k, v := c.Seek(end)
-		if k == nil {
-			k, v = c.Last()
-		} else {
-			k, v = c.Prev()
-		}
-		for k != nil && bytes.HasPrefix(k, prefix) && yield(k, v) {
-			k, v = c.Prev()
+		c := tx.cursor(b)
+		for k, v := c.seekBefore(end); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
+			k, v = c.prev()
 		}
 	}
 }
@@ -185,22 +214,4 @@ func (tx *Tx) DeleteAll(b Bucket, prefix Key) int {
 		tx.Delete(b, k)
 	}
 	return len(keys)
-}
-
-// Hash digests the whole contents, which the files of two nodes hold in
-// different bytes. It leaves out one key of Meta, and reads every other record.
-func (tx *Tx) Hash(except Key) string {
-	h := sha256.New()
-	var header Key
-	for b := range bucketCount {
-		for k, v := range tx.Scan(b, nil, nil) {
-			if b == Meta && bytes.Equal(k, except) {
-				continue
-			}
-			header = header[:0].Number(uint64(b)).Text(string(k)).Number(uint64(len(v)))
-			h.Write(header)
-			h.Write(v)
-		}
-	}
-	return hex.EncodeToString(h.Sum(nil))
 }
