@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -33,7 +34,8 @@ func EncodeEntry(now time.Time, commands [][]byte) []byte {
 	return kv.Encode(entryData{Now: card.At(now), Commands: commands})
 }
 
-// PanicError is a bug that a command has met. It will meet it on every node.
+// PanicError is a bug that a command has met: a panic, or a record that it cannot store
+// or read back. It will meet it on every node, unlike a damaged file.
 type PanicError struct {
 	Index uint64
 	// Position is the command's place in its entry, from 0.
@@ -51,11 +53,26 @@ func (e *PanicError) Error() string {
 // entry's commands. Entries that the store already holds are skipped. After an
 // error the node must stop, because it can no longer follow the log.
 func (s *Store) Apply(entries []Entry) ([][]Result, error) {
+	results, err := s.apply(entries, false)
+	if _, failed := errors.AsType[*PanicError](err); failed {
+		// What a command changes is stored later, when another may be running.
+		return s.apply(entries, true)
+	}
+	return results, err
+}
+
+func (s *Store) apply(entries []Entry, flushEach bool) ([][]Result, error) {
 	results := make([][]Result, len(entries))
 	if len(entries) == 0 || entries[len(entries)-1].Index <= s.Position().Index {
 		return results, nil
 	}
 	err := s.update(func(tx *Tx) (err error) {
+		run := applying{tx: tx, flushEach: flushEach}
+		defer func() {
+			if p := recover(); p != nil {
+				err = run.blame(p)
+			}
+		}()
 		position := tx.Position()
 		for i, entry := range entries {
 			if entry.Index <= position.Index {
@@ -68,41 +85,60 @@ func (s *Store) Apply(entries []Entry) ([][]Result, error) {
 			if len(entry.Data) == 0 {
 				continue
 			}
-			if results[i], err = applyEntry(tx, entry); err != nil {
+			if results[i], err = run.entry(entry); err != nil {
 				return err
 			}
 		}
+		tx.flush()
 		tx.setPosition(position)
 		return nil
 	})
 	return results, err
 }
 
-func applyEntry(tx *Tx, entry Entry) (results []Result, err error) {
+// applying is a transaction that knows which command it ran last.
+type applying struct {
+	tx        *Tx
+	flushEach bool
+
+	index    uint64
+	position int
+	command  []byte
+}
+
+func (a *applying) entry(entry Entry) ([]Result, error) {
+	tx := a.tx
 	var data entryData
 	if err := kv.Decode(entry.Data, &data); err != nil {
 		return nil, fmt.Errorf("apply entry %d: %w", entry.Index, err)
 	}
-	var running commandType
-	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case kv.Failure:
-			err = fmt.Errorf("apply entry %d: %w", entry.Index, p.Err)
-		default:
-			err = &PanicError{entry.Index, len(results), running.Name(), fmt.Sprint(p), string(debug.Stack())}
-		}
-	}()
 	tx.setTime(data.Now)
-	results = make([]Result, 0, len(data.Commands))
+	results := make([]Result, len(data.Commands))
 	for position, command := range data.Commands {
-		var result Result
-		if !slices.Contains(entry.Skip, position) {
-			running, err = typeOf(command)
-			kv.Check(err)
-			result.value = running.apply(tx, command[1:])
+		if slices.Contains(entry.Skip, position) {
+			continue
 		}
-		results = append(results, result)
+		a.index, a.position, a.command = entry.Index, position, command
+		t, err := typeOf(command)
+		kv.Check(err)
+		results[position].value = t.apply(tx, command[1:])
+		if a.flushEach {
+			tx.flush()
+		}
 	}
 	return results, nil
+}
+
+// blame makes a panic the last command's, unless the fault is this node's own: a damaged
+// file, or a release too old for the command. No skip would mend those.
+func (a *applying) blame(p any) error {
+	cause := fmt.Errorf("%v", p)
+	if failure, ok := p.(kv.Failure); ok {
+		cause = failure.Err
+	}
+	if errors.Is(cause, kv.ErrDamaged) || errors.Is(cause, errTooOld) || Validate(a.command, Format) != nil {
+		return fmt.Errorf("apply entry %d: %w", a.index, cause)
+	}
+	t, _ := typeOf(a.command) // Validate has.
+	return &PanicError{a.index, a.position, t.Name(), cause.Error(), string(debug.Stack())}
 }

@@ -1,11 +1,12 @@
 package store
 
 import (
-	"dibs/store/kv"
 	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
+
+	"dibs/store/kv"
 )
 
 // Format is the highest stored format that this release reads and writes.
@@ -13,6 +14,8 @@ const Format = 2
 
 // ErrFormat marks a command that the cluster's format cannot hold yet.
 var ErrFormat = errors.New("the request needs a later stored format than the cluster uses")
+
+var errTooOld = errors.New("install a newer dibs")
 
 // Format is the format in force. A new store starts at 1 under every release,
 // so that mixed releases agree on it.
@@ -26,10 +29,12 @@ type RaiseFormat struct {
 
 func (cmd RaiseFormat) apply(tx *Tx) int {
 	if cmd.To > Format {
-		kv.Check(fmt.Errorf("the cluster moved to format %d, and this release knows only up to %d; install a newer dibs", cmd.To, Format))
+		kv.Check(fmt.Errorf("the cluster moved to format %d, and this release knows only up to %d; %w", cmd.To, Format, errTooOld))
 	}
 	if cmd.To > tx.Format() {
 		tx.total().Format = cmd.To
+		tx.kv.PutPlain(kv.Meta, kv.Key(plainTotalsKey), formatOnly{cmd.To})
+		tx.kv.Seal()
 	}
 	return tx.Format()
 }

@@ -7,8 +7,11 @@ import (
 
 // The keys of the bucket kv.Meta.
 const (
-	totalsKey   = "totals"
-	positionKey = "position"
+	// From format 2 on, plainTotalsKey holds only the format, which is how the first
+	// release finds out that it is too old.
+	plainTotalsKey = "totals"
+	totalsKey      = "totals 2"
+	positionKey    = "position"
 )
 
 func cardKey(id card.ID) kv.Key { return kv.NewKey().Bytes(id[:]) }

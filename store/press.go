@@ -151,6 +151,7 @@ func (cmd Press) judge(tx *Tx, c *loadedCard, on PageMove) (verdict card.Verdict
 		return receipt.Verdict, true
 	}
 
+	c.useAlias(cmd.User)
 	real, identified := c.alias(cmd.User)
 	if !identified && cmd.Directory != "" {
 		real, c.Directory = "", cmd.Directory

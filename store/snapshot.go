@@ -1,9 +1,10 @@
 package store
 
 import (
-	"dibs/store/kv"
 	"errors"
 	"io"
+
+	"dibs/store/kv"
 )
 
 // Snapshot is the store as it was at one position. Until it is closed, the pages
@@ -34,6 +35,17 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 
 // View reads what the copy holds.
 func (s *Snapshot) View(read func(*Tx) error) error { return s.file.View(inTx(read)) }
+
+// Check reads every page and record of the copy, and returns kv.ErrDamaged if one is unsound.
+func (s *Snapshot) Check() error { return s.file.Check() }
+
+// AddTo takes about a number of bytes more of the copy into a digest.
+func (s *Snapshot) AddTo(digest *kv.Digest, size int) error {
+	return s.file.View(func(tx *kv.Tx) error {
+		digest.Add(tx, size)
+		return nil
+	})
+}
 
 // WriteTo writes the copy as a file that Open accepts.
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) { return s.file.WriteTo(w) }

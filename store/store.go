@@ -8,7 +8,6 @@
 package store
 
 import (
-	"fmt"
 	"sync/atomic"
 
 	"dibs/store/kv"
@@ -45,8 +44,8 @@ type Position struct {
 func Open(path string) (_ *Store, err error) {
 	s := &Store{}
 	s.file, err = kv.Open(path, inTx(func(tx *Tx) error {
-		if format := tx.Format(); format > Format {
-			return fmt.Errorf("the data has format %d, and this release knows only up to %d; install a newer dibs", format, Format)
+		if err := tx.checkFormat(); err != nil {
+			return err
 		}
 		s.latest.Store(commitOf(tx))
 		return nil
@@ -59,6 +58,16 @@ func Open(path string) (_ *Store, err error) {
 
 // Close waits for open transactions and closes the file.
 func (s *Store) Close() error { return s.file.Close() }
+
+// OnDamage has tell called whenever a read or a write finds the file damaged.
+func (s *Store) OnDamage(tell func(error)) { s.file.OnDamage(tell) }
+
+// Reusable is the room inside the file that commits will fill before it grows.
+func (s *Store) Reusable() int64 { return s.file.Reusable() }
+
+// CompactTo writes the contents to a new file with no room to spare. From format 2
+// on, that gives a checksum to the older records too.
+func (s *Store) CompactTo(path string) error { return s.file.CompactTo(path, s.Format() >= 2) }
 
 // Position is how much of the log has been applied and synced.
 func (s *Store) Position() Position { return s.latest.Load().position }
@@ -80,6 +89,9 @@ func (s *Store) update(write func(*Tx) error) error {
 	var next *commit
 	var jobs []queue.Ref
 	err := s.file.Update(inTx(func(tx *Tx) error {
+		if s.Format() >= 2 {
+			tx.kv.Seal()
+		}
 		if err := write(tx); err != nil {
 			return err
 		}

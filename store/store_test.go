@@ -187,6 +187,7 @@ func TestSweep_LeavesNothingOfAnyKindOfCard(t *testing.T) {
 		for _, b := range []kv.Bucket{
 			kv.Specs, kv.Cards, kv.Sends, kv.People, kv.Unreachable, kv.Presses, kv.Series, kv.Events, kv.Timelines, kv.ByState, kv.ByRef, kv.ByUser,
 			kv.ByClient, kv.Timers, kv.Purgeable, kv.Lanes, kv.Ready, kv.Receipts, kv.Rosters, kv.Audiences, kv.Revisions, kv.Holdings, kv.Alerts,
+			kv.Aliases, kv.AliasUses,
 		} {
 			if k, left := tx.First(b, nil); left {
 				t.Errorf("bucket %d still has %q", b, k)

@@ -1,6 +1,9 @@
 package store
 
 import (
+	"bytes"
+	"fmt"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 )
@@ -20,14 +23,49 @@ type totals struct {
 	Made uint64 `cbor:"9,keyasint"`
 	// ReviewFrom is set while the open cards from it on are still to be reviewed.
 	ReviewFrom *card.ID `cbor:"10,keyasint,omitempty" since:"2"`
+	// Purging is the card of which a sweep has removed only a part.
+	Purging *card.ID `cbor:"11,keyasint,omitempty" since:"2"`
+}
+
+// formatOnly is the part of totals that every release can read.
+type formatOnly struct {
+	Format int `cbor:"1,keyasint"`
+}
+
+func (t *totals) key() kv.Key {
+	if t.Format < 2 {
+		return kv.Key(plainTotalsKey)
+	}
+	return kv.Key(totalsKey)
 }
 
 func (tx *Tx) total() *totals {
 	if tx.totals == nil {
 		tx.totals = &totals{}
-		tx.kv.Get(kv.Meta, kv.Key(totalsKey), tx.totals)
+		if !tx.kv.Get(kv.Meta, kv.Key(totalsKey), tx.totals) {
+			tx.kv.Get(kv.Meta, kv.Key(plainTotalsKey), tx.totals)
+		}
 	}
 	return tx.totals
+}
+
+// checkFormat comes before any other reading, since a later format's totals may have more fields.
+func (tx *Tx) checkFormat() error {
+	data := tx.kv.Raw(kv.Meta, kv.Key(totalsKey))
+	plain := tx.kv.Raw(kv.Meta, kv.Key(plainTotalsKey))
+	var stated formatOnly
+	if data != nil {
+		kv.Check(kv.DecodePart(data, &stated))
+		if !bytes.Equal(plain, kv.Encode(stated)) {
+			return fmt.Errorf("%w: it states its format in two ways", kv.ErrDamaged)
+		}
+	} else if plain != nil {
+		kv.Check(kv.DecodePart(plain, &stated))
+	}
+	if stated.Format > Format {
+		return fmt.Errorf("the data has format %d, and this release knows only up to %d; %w", stated.Format, Format, errTooOld)
+	}
+	return nil
 }
 
 func (tx *Tx) setTime(now card.Time) {
@@ -73,9 +111,19 @@ func (tx *Tx) Summary() Summary {
 	return s
 }
 
+// Purged counts the cards that have been removed since the first was made.
+func (tx *Tx) Purged() int { return int(tx.total().Made) - tx.total().Cards }
+
 // Hash digests the whole contents, which the files of two nodes hold in
 // different bytes. It leaves out the position, and reads every record.
-func (tx *Tx) Hash() string { return tx.kv.Hash(kv.Key(positionKey)) }
+func (tx *Tx) Hash() string {
+	digest := NewDigest(kv.Place{})
+	digest.Add(tx.kv, kv.Unlimited)
+	return digest.Sum()
+}
+
+// NewDigest begins a digest of a stretch of the contents. Like Hash, it leaves out the position.
+func NewDigest(from kv.Place) *kv.Digest { return kv.NewDigest(from, kv.Key(positionKey)) }
 
 func (t *totals) count(r *cardRecord, by int) {
 	if r.Status.State == "" {

@@ -39,6 +39,6 @@ func (tx *Tx) flush() {
 	tx.edited = tx.edited[:0]
 	tx.Queue.Flush()
 	if tx.totals != nil {
-		tx.kv.Put(kv.Meta, kv.Key(totalsKey), tx.totals)
+		tx.kv.Put(kv.Meta, tx.totals.key(), tx.totals)
 	}
 }

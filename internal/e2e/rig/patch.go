@@ -51,7 +51,7 @@ func BuildPatched(t testing.TB, patches ...Patch) Binary {
 // PanicOn makes Apply panic on any command that holds a text.
 func PanicOn(text string) Patch {
 	return Patch{
-		Name: "a command panics", File: "store/apply.go", Before: "\t\t\tresult.value = running.apply(",
+		Name: "a command panics", File: "store/apply.go", Before: "\t\tresults[position].value = t.apply(",
 		Code: fmt.Sprintf(`for i := range command { if string(command[i:min(i+%d, len(command))]) == %q { panic("a planted bug") } }`, len(text), text),
 	}
 }
