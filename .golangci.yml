@@ -30,6 +30,12 @@ linters:
           files: ["**/internal/card/*.go", "**/store/kv/*.go", "**/internal/config/*.go", "**/internal/wecomsim/*.go", "!$test"]
           deny:
             - { pkg: "dibs/", desc: "card, kv, config and wecomsim import nothing of ours" }
+        rota:
+          files: ["**/internal/rota/*.go", "!$test"]
+          list-mode: lax
+          allow: ["dibs/internal/card"]
+          deny:
+            - { pkg: "dibs/", desc: "rota builds on card alone" }
         raft:
           files: ["$all", "!**/cluster/*.go"]
           deny:
@@ -41,9 +47,9 @@ linters:
         store:
           files: ["**/store/*.go", "**/store/queue/*.go", "!$test"]
           list-mode: lax
-          allow: ["dibs/internal/card", "dibs/store/"]
+          allow: ["dibs/internal/card", "dibs/internal/rota", "dibs/store/"]
           deny:
-            - { pkg: "dibs/", desc: "store builds on card alone" }
+            - { pkg: "dibs/", desc: "store builds on card and rota alone" }
             - { pkg: "net", desc: "store knows no network" }
         cluster:
           files: ["**/cluster/*.go", "!$test"]

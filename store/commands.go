@@ -37,6 +37,13 @@ var commands = []commandType{
 	register[SettleMisses](44, 2),
 	register[ReportAlerts](30, 2),
 	register[Checked](31, 2),
+	register[SetRota](50, 2),
+	register[DeleteRota](51, 2),
+	register[SetCalendar](52, 2),
+	register[AddOverride](53, 2),
+	register[DeleteOverride](54, 2),
+	register[PlanRota](55, 2),
+	register[BeginShift](56, 2),
 }
 
 // commandType is a kind of command with its result type forgotten.

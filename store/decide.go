@@ -46,6 +46,7 @@ func (c *loadedCard) store(next card.Card, effects card.Effects) {
 	}
 	for _, message := range effects.Messages {
 		c.queueMessage(message)
+		c.addRota(message.Rota)
 	}
 	if next.Round != before.Round || len(effects.Messages) > 0 || next.Stuck && len(effects.People) > 0 {
 		c.review()
@@ -56,13 +57,15 @@ func (c *loadedCard) store(next card.Card, effects card.Effects) {
 	c.tendAlerts(before)
 }
 
-// act queues the job that an event calls for, if any.
+// act does what an event calls for, if anything.
 func (c *loadedCard) act(event Event, awaited bool) {
 	switch {
 	case event.Type == card.EventRetried:
 		c.callAgain(event)
 	case event.Type == card.EventActed:
 		c.silence(event)
+	case event.Type == card.EventClaimed && c.spec.Cover != nil:
+		c.cover()
 	case c.spec.BackendHears(event.Type):
 		c.call(event, awaited)
 	}

@@ -27,6 +27,8 @@ type cardRecord struct {
 	Unlisted bool     `cbor:"11,keyasint,omitempty" since:"2"`
 	// Divided counts the sends that DivideSend made.
 	Divided int `cbor:"12,keyasint,omitempty" since:"2"`
+	// Rotas are those that the card has been sent to.
+	Rotas []string `cbor:"20,keyasint,omitempty" since:"2"`
 }
 
 // sendRecord is a send with the store's own bookkeeping.
@@ -132,6 +134,7 @@ func (c *loadedCard) reindex() {
 	file.Move(kv.ByState, from.stuckKey(c.id), to.stuckKey(c.id))
 	file.Move(kv.Timers, byTime(c.savedTick, c.id), byTime(tick, c.id))
 	file.Move(kv.Purgeable, byTime(from.purgeableSince(), c.id), byTime(to.purgeableSince(), c.id))
+	c.reindexRotas()
 	c.tx.total().count(from, -1)
 	c.tx.total().count(to, +1)
 	c.saved, c.savedTick = *to, tick

@@ -1,6 +1,9 @@
 package store
 
-import "dibs/internal/card"
+import (
+	"dibs/internal/card"
+	"dibs/internal/rota"
+)
 
 // Reply is the result of a command that an API client asked for.
 type Reply struct {
@@ -13,6 +16,8 @@ type Reply struct {
 	// stopped at its limit and should be given again, under another Once.
 	Jobs int  `cbor:"4,keyasint,omitempty"`
 	More bool `cbor:"5,keyasint,omitempty"`
+	// Override is the one that the command added.
+	Override *rota.Override `cbor:"10,keyasint,omitempty" since:"2"`
 }
 
 // Refusal says why a command changed nothing. Format 1 has only the words, and
@@ -31,7 +36,7 @@ const (
 	NotFound  RefusalKind = "not_found"
 	Conflict  RefusalKind = "conflict"   // not in this state
 	KeyReused RefusalKind = "key_reused" // the same Once.Key with another fingerprint
-	Busy      RefusalKind = "busy"       // the backlog is full; not remembered
+	Busy      RefusalKind = "busy"       // the backlog is full, or the command is outdated; not remembered
 	Unfit     RefusalKind = "unfit"      // not with these people; not remembered
 )
 

@@ -180,6 +180,9 @@ func TestSweep_LeavesNothingOfAnyKindOfCard(t *testing.T) {
 			do(f, store.Control{Destination: d, Action: store.Clear})
 		}
 	}
+	for _, name := range rotas {
+		do(f, store.DeleteRota{Rota: name})
+	}
 	for f.pass(48 * time.Hour); do(f, store.Sweep{Retention: time.Hour}); {
 	}
 	f.must(f.Close())
@@ -191,6 +194,11 @@ func TestSweep_LeavesNothingOfAnyKindOfCard(t *testing.T) {
 		} {
 			if k, left := tx.First(b, nil); left {
 				t.Errorf("bucket %d still has %q", b, k)
+			}
+		}
+		for k := range tx.Scan(kv.Rotas, nil, nil) {
+			if calendarOrCounts := k[0] == 'y' || k[0] == 'v'; !calendarOrCounts {
+				t.Errorf("a deleted rota has left %q", k)
 			}
 		}
 		return nil

@@ -60,7 +60,7 @@ func (t *traffic) play(commands int) {
 			do(t.fixture, store.Drawn{Task: recent(t, t.cards).TaskID(t.random.IntN(2)), Version: uint32(1 + t.random.IntN(3))})
 			do(t.fixture, store.RaiseFormat{To: 1})
 		case n < 25 && t.Format() >= 2:
-			oneOf(t, t.changeDirectory, t.changeCard, t.changeCard, t.changeCard)()
+			oneOf(t, t.changeRota, t.changeRota, t.changeDirectory, t.changeCard, t.changeCard, t.changeCard)()
 		case n < 27 && len(t.ran) > 0:
 			t.runJob(recent(t, t.ran))
 		default:
@@ -80,6 +80,9 @@ func (t *traffic) once() store.Once {
 }
 
 func (t *traffic) audience() card.Audience {
+	if t.Format() >= 2 && t.oneIn(3) {
+		return card.Audience{Rota: oneOf(t, rotas...)}
+	}
 	return oneOf(t, card.Audience{Users: []string{"a", "B", "c"}}, card.Audience{Users: []string{"d", "b"}},
 		card.Audience{Users: []string{"a"}, Departments: []int64{2}}, card.Audience{Tags: []int64{7}}, card.Audience{Everyone: true})
 }
@@ -305,6 +308,8 @@ func (t *traffic) laterSpec() card.Spec {
 		card.Spec{Priority: card.High, Hold: true, Pool: "desk", MaxHeld: 1, HoldFor: time.Minute, Backend: oneOf(t, "", "erp")},
 		card.Spec{Channel: oncall, Hold: true, Pool: "desk", MaxHeld: 1},
 		card.Spec{Rule: card.RulePoll, NeedAll: true},
+		card.Spec{Cover: &card.Cover{Rota: oneOf(t, rotas...), User: "d", Start: card.At(t.now), End: card.At(t.now).Add(time.Minute)}},
+		card.Spec{Hold: true, Escalate: []card.Escalation{{After: 20 * time.Second, To: t.audience()}}},
 		card.Spec{Rule: card.RuleApprove, Reasons: []string{"y"}, CC: t.audience()},
 		card.Spec{Rule: card.RuleApprove, Requester: "e", Backend: "erp", SkipRepeats: t.oneIn(2), CC: t.audience(), Steps: []card.Step{
 			{Name: "一", To: users("a", "b"), Escalate: []card.Escalation{{After: 20 * time.Second}}},

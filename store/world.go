@@ -50,4 +50,6 @@ func (w world) Reachable(user string) bool {
 	return directory.Active(user) || !directory.Read()
 }
 
+func (w world) OnCall(rota string) []string { return w.c.tx.Rotas().reachable(rota) }
+
 func (w world) Holdings(user string, limit int) int { return w.c.holdings(user, limit) }

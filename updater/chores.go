@@ -20,6 +20,7 @@ func (t *term) dispatchChores(tx *store.Tx) {
 		t.sweptAt = t.now
 		t.chore("retention", func() error { return t.sweep(setup.retention) })
 	}
+	t.dispatchRotas(tx)
 	for name, target := range setup.targets {
 		if name.Kind() == card.Feed {
 			t.dispatchFeed(tx, name, target.window)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,6 +28,7 @@ type term struct {
 	since          card.Time
 	workers        sync.WaitGroup
 	finished       chan finish
+	rotaLook       atomic.Pointer[rotaLook]
 
 	// mu guards the rest, which the scheduler holds while it dispatches.
 	mu           sync.Mutex

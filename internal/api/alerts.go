@@ -102,6 +102,9 @@ func (s *Server) postAlert(ctx context.Context, in *alertInput) (*alertOutput, e
 	} else if err != nil {
 		return nil, err
 	}
+	if err := s.checkSource(ctx, in.Name); err != nil {
+		return nil, err
+	}
 
 	out := &alertOutput{Status: http.StatusOK}
 	if out.Body, err = s.reportAll(ctx, source, groups, once); events {

@@ -10,9 +10,12 @@ import (
 	"slices"
 )
 
-// lookUp turns an audience's mobiles, emails and manager into user ids. A manager
-// who cannot be found is left out, for the caller to judge what remains.
+// lookUp checks an audience's rota, and turns its mobiles, emails and manager into user
+// ids. A manager who cannot be found is left out, for the caller to judge what remains.
 func (s *Server) lookUp(ctx context.Context, channel card.Destination, requester, field string, to *view.Audience) error {
+	if err := s.checkRota(ctx, channel, field, to.Rota); err != nil {
+		return err
+	}
 	if s.learnTags(ctx, channel, to.Tags); !to.NeedsLookup() {
 		return nil
 	}

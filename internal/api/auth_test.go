@@ -71,6 +71,8 @@ func TestAuth_EveryRouteHasItsRoles(t *testing.T) {
 		"GET /v1/whoami": {send, read, scopedAdmin}, "GET /v1/cards": {send, read, scopedAdmin}, "GET /v1/events": {send, read, scopedAdmin},
 		"GET /v1/queue": {read, scopedAdmin}, "GET /v1/status": {read, scopedAdmin}, "GET /v1/doctor": {read, scopedAdmin},
 		"GET /v1/members": {read, scopedAdmin}, "GET /v1/directory": {read, scopedAdmin}, "POST /v1/directory": {scopedAdmin},
+		"GET /v1/rotas": {send, read, scopedAdmin}, "GET /v1/calendar": {send, read, scopedAdmin},
+		"PUT /v1/rotas": {scopedAdmin}, "POST /v1/rotas": {scopedAdmin}, "DELETE /v1/rotas": {scopedAdmin},
 		"PATCH /v1/cards": {send, scopedAdmin},
 		"POST /v1/cards":  {send, scopedAdmin}, "POST /v1/alerts": {send, scopedAdmin}, "POST /v1/queue": {scopedAdmin},
 	}

@@ -26,6 +26,7 @@ func newAPI(mux *http.ServeMux) huma.API {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[view.Need](), reflect.TypeFor[needSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[view.Option](), reflect.TypeFor[optionSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[view.Days](), reflect.TypeFor[daysSchema]())
 	format := huma.Format{Marshal: encodeJSON, Unmarshal: decodeJSON}
 	return humago.New(mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{
@@ -101,4 +102,11 @@ func (optionSchema) Schema(huma.Registry) *huma.Schema {
 		Type: huma.TypeObject, Description: "The id is the text, unless given.",
 		Properties: map[string]*huma.Schema{"id": text, "text": text}, Required: []string{"text"}, AdditionalProperties: false,
 	})
+}
+
+type daysSchema struct{}
+
+func (daysSchema) Schema(huma.Registry) *huma.Schema {
+	return either(&huma.Schema{Type: huma.TypeString, Enum: []any{"all", "workdays", "restdays"}},
+		&huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString, Enum: []any{"mon", "tue", "wed", "thu", "fri", "sat", "sun"}}})
 }

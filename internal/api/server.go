@@ -123,6 +123,7 @@ func New(settings Settings, options Options) (*Server, error) {
 	s.orderRoutes()
 	s.eventRoutes()
 	s.alertRoutes()
+	s.rotaRoutes()
 	s.queueRoutes()
 	s.directoryRoutes()
 	s.statusRoutes()

@@ -17,6 +17,8 @@ type Settings struct {
 	Clients     map[string]Client
 	// Destinations are all that are configured.
 	Destinations []card.Destination
+	// CorpIDs holds the company of each app.
+	CorpIDs map[string]string
 	// Backends holds the events that each backend hears.
 	Backends map[string][]card.EventType
 	// BlindBots have no app through which to learn who pressed.

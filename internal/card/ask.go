@@ -7,15 +7,23 @@ type Message struct {
 	To Audience
 	// Note marks a short message about the card, in place of the card itself.
 	Note bool
+	// Rota is the one through which some of To were found, if any.
+	Rota string
 }
 
 // Created asks a new card's first people.
 type Created struct{ To Audience }
 
 func (c Created) apply(ch *change) {
-	switch {
+	switch unknown := ch.unknownRota(c.To); {
+	case unknown != "":
+		ch.abandon(NoSuchRota, unknown)
 	case len(ch.Spec.Steps) > 0:
 		ch.beginSteps()
+	case c.To.Rota != "" && ch.Spec.NeedAll:
+		ch.askAll(c.To)
+	case c.To.Rota != "" && ch.tooFewOnCall(c.To):
+		ch.abandon(TooFewPeople, "to")
 	case !ch.Spec.NeedsMembers(c.To):
 		ch.askOrAbandon(c.To)
 	case ch.Spec.NeedAll:
@@ -42,6 +50,7 @@ func (ch *change) askAll(to Audience) {
 			ch.Needed = len(users)
 		}
 		ch.askOrAbandon(Audience{Users: users})
+		ch.creditRota(0, to.Rota)
 	}
 }
 
@@ -53,7 +62,7 @@ func (ch *change) expand(to Audience) (users []string, known bool) {
 		}
 		users = ch.world.Members(to)
 	}
-	return withoutUser(distinct(slices.Concat(to.Users, users)), ch.Spec.Requester), true
+	return withoutUser(Distinct(slices.Concat(ch.withOnCall(to).Users, users)), ch.Spec.Requester), true
 }
 
 // askOrAbandon is for an input that is of no use unless the card is sent.
@@ -78,7 +87,11 @@ func (ch *change) ask(to Audience) *Refusal {
 		}
 		return ch.send(to)
 	}
-	if ch.Step() > 0 {
+	rota, sent := to.Rota, len(ch.Messages)
+	if rota != "" && len(ch.world.OnCall(rota)) == 0 {
+		return &Refusal{Code: NoSuchRota, Subject: rota}
+	}
+	if to = ch.withOnCall(to); ch.Step() > 0 {
 		users, known := ch.expand(to)
 		if !known {
 			return &Refusal{Code: MembersUnknown, Subject: "to"}
@@ -94,6 +107,7 @@ func (ch *change) ask(to Audience) *Refusal {
 	if refusal == nil {
 		ch.Public = ch.Public || to.Public()
 		ch.name(to.Users)
+		ch.creditRota(sent, rota)
 	}
 	return refusal
 }
@@ -177,7 +191,7 @@ func (ch *change) tellOfEnd(was State) {
 	if !ch.State.Ended() || ch.State == was || ch.Spec.Requester == "" && ch.Spec.CC.Empty() || ch.Spec.InChat() {
 		return
 	}
-	to := ch.Spec.CC
+	to := ch.withOnCall(ch.Spec.CC)
 	// By user id where that can be done, so that a requester among them is told once.
 	if users, known := ch.expand(to); known {
 		to = Audience{Users: users}

@@ -12,6 +12,8 @@ type Audience struct {
 	Tags        []int64  `cbor:"3,keyasint,omitempty"`
 	Everyone    bool     `cbor:"4,keyasint,omitempty"`
 	Chat        string   `cbor:"5,keyasint,omitempty"`
+	// Rota stands for whoever is on call when the message is due. No message holds it.
+	Rota string `cbor:"6,keyasint,omitempty" json:",omitempty" since:"2"`
 }
 
 // Public reports whether the audience holds people whom it does not name.
@@ -26,12 +28,15 @@ func (a Audience) Groups() Audience {
 }
 
 // Empty reports whether the audience holds nobody.
-func (a Audience) Empty() bool { return len(a.Users) == 0 && !a.Public() }
+func (a Audience) Empty() bool { return !a.namesAny() && !a.Public() }
+
+// namesAny reports whether the audience holds anybody who will be asked by name.
+func (a Audience) namesAny() bool { return len(a.Users) > 0 || a.Rota != "" }
 
 // Split cuts the audience into parts that each fit one message, naming each
 // person once. Departments and tags go with the first part.
 func (a Audience) Split() []Audience {
-	users := distinct(a.Users)
+	users := Distinct(a.Users)
 	first := a
 	first.Users = users[:min(len(users), usersPerSend)]
 	parts := []Audience{first}
@@ -41,8 +46,8 @@ func (a Audience) Split() []Audience {
 	return parts
 }
 
-// distinct keeps the first spelling of each user.
-func distinct(users []string) []string {
+// Distinct keeps the first spelling of each user.
+func Distinct(users []string) []string {
 	seen := make(map[string]bool, len(users))
 	return slices.DeleteFunc(slices.Clone(users), func(user string) bool {
 		key := UserKey(user)

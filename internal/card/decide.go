@@ -34,6 +34,8 @@ type World interface {
 	// Reachable is true of its active members, or of anyone if there is none.
 	Inactive(user string) bool
 	Reachable(user string) bool
+	// OnCall returns who is on call now: somebody, unless there is no such rota.
+	OnCall(rota string) []string
 	// Holdings counts, up to limit, the cards of the card's pool whose Holder is user.
 	Holdings(user string, limit int) int
 }

@@ -114,6 +114,9 @@ type Spec struct {
 	Pool    string        `cbor:"34,keyasint,omitempty" since:"2"`
 	MaxHeld int           `cbor:"35,keyasint,omitempty" since:"2"`
 	HoldFor time.Duration `cbor:"36,keyasint,omitempty" since:"2"`
+
+	// Cover is set on a claim whose winner stands in for somebody on a rota.
+	Cover *Cover `cbor:"45,keyasint,omitempty" since:"2"`
 }
 
 // Adopted reports whether another system sent the card.
@@ -122,9 +125,9 @@ func (s *Spec) Adopted() bool { return s.ForeignTask != "" }
 // NeedsMembers reports whether the card makes sense only if the members of its
 // audience's groups are known.
 func (s *Spec) NeedsMembers(to Audience) bool {
-	reminds, named := false, len(to.Users) > 0
+	reminds, named := false, to.namesAny()
 	for _, e := range s.Escalate {
-		reminds, named = reminds || !e.widens() && !named, named || len(e.To.Users) > 0
+		reminds, named = reminds || !e.widens() && !named, named || e.To.namesAny()
 	}
 	return to.HasGroups() && (s.NeedAll || reminds)
 }

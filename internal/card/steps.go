@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -124,7 +125,7 @@ func (ch *change) peopleOf(step Step) (own, people []string, need int) {
 	active := slices.DeleteFunc(slices.Clone(own), ch.world.Inactive)
 	if people, need = active, max(step.Need, 1); len(active) < need {
 		fallback, _ := ch.expand(step.Fallback)
-		people = distinct(slices.Concat(active, slices.DeleteFunc(fallback, ch.world.Inactive)))
+		people = Distinct(slices.Concat(active, slices.DeleteFunc(fallback, ch.world.Inactive)))
 	} else if step.NeedAll {
 		people = own
 	}
@@ -135,7 +136,8 @@ func (ch *change) peopleOf(step Step) (own, people []string, need int) {
 }
 
 func (ch *change) openStep() {
-	own, people, need := ch.peopleOf(ch.Spec.Steps[ch.Step()-1])
+	step := ch.Spec.Steps[ch.Step()-1]
+	own, people, need := ch.peopleOf(step)
 	ch.Needed = need
 	var repeats []string
 	for _, user := range ch.Winners {
@@ -150,7 +152,12 @@ func (ch *change) openStep() {
 	if len(repeats) == need {
 		ch.pass(By{Actor: repeats[need-1]})
 	} else if len(people) > 0 {
+		sent := len(ch.Messages)
 		ch.askOrSay(Audience{Users: people})
+		if fellBack := !hasUser(own, people[len(people)-1]); fellBack {
+			step.To.Rota = cmp.Or(step.Fallback.Rota, step.To.Rota)
+		}
+		ch.creditRota(sent, step.To.Rota)
 	}
 }
 

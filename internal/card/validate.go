@@ -56,7 +56,7 @@ func firstError(errs ...error) error {
 // that audience. Its errors are *FieldError.
 func (s *Spec) Prepare(to Audience) error {
 	if to.Empty() && s.Steps == nil {
-		return wrong("to", `names nobody; give users, departments, tags or "everyone": true, or a chat for a bot`)
+		return wrong("to", `names nobody; give users, departments, tags, a rota or "everyone": true, or a chat for a bot`)
 	}
 	s.Chat = to.Chat
 	return firstError(s.CheckAudience("to", to, true), s.checkContent(), s.checkOptions(), s.checkQuestions(),
@@ -65,21 +65,21 @@ func (s *Spec) Prepare(to Audience) error {
 
 // CheckAudience checks people whom the card is to be sent to, at first or later.
 func (s *Spec) CheckAudience(field string, to Audience, first bool) error {
-	people := len(to.Users) + len(to.Departments) + len(to.Tags)
+	people := to.namesAny() || len(to.Departments)+len(to.Tags) > 0
 	switch {
-	case s.InChat() && (people > 0 || to.Everyone):
+	case s.InChat() && (people || to.Everyone):
 		return wrong(field, "a bot posts to a chat; give only chat, or use an app to reach people")
 	case !s.InChat() && to.Chat != "":
 		return wrong(field+".chat", "an app cannot post to a chat; use a bot")
-	case to.Everyone && people > 0:
-		return wrong(field+".everyone", "already covers users, departments and tags; give one or the other")
+	case to.Everyone && people:
+		return wrong(field+".everyone", "already covers users, departments, tags and rotas; give one or the other")
 	case len(to.Users) > MaxUsers:
 		return wrong(field+".users", "has %d people, over the limit of %d; use departments or tags", len(to.Users), MaxUsers)
 	case s.NeedAll && !first && !to.Empty():
 		return wrong(field, `cannot add people to a card with need "all"; leave it out to remind those pending`)
 	}
 	for i, user := range to.Users {
-		if err := checkUser(fmt.Sprintf("%s.users[%d]", field, i), user); err != nil {
+		if err := CheckUser(fmt.Sprintf("%s.users[%d]", field, i), user); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,8 @@ func (s *Spec) CheckAudience(field string, to Audience, first bool) error {
 		checkLength(field+".chat", to.Chat, MaxKey))
 }
 
-func checkUser(field, user string) error {
+// CheckUser checks one WeCom user id.
+func CheckUser(field, user string) error {
 	odd := func(r rune) bool {
 		return strings.ContainsRune("|,;，；、", r) || unicode.IsSpace(r) || !unicode.IsGraphic(r)
 	}
@@ -200,13 +201,13 @@ func (s *Spec) checkOptions() error {
 	case s.Rule == RuleNotice && s.Backend != "":
 		return wrong("backend", "would hear nothing of a notice; remove it, or use a feed")
 	case s.Requester != "":
-		if err := checkUser("requester", s.Requester); err != nil {
+		if err := CheckUser("requester", s.Requester); err != nil {
 			return err
 		}
 	}
 	return firstError(only("seats", s.Seats != 0, RuleClaim), only("hold", s.Hold, RuleClaim),
 		only("need", s.Need != 0 || s.NeedAll && s.Rule != RulePoll, RuleApprove), only("requester", s.Requester != "", RuleApprove),
-		only("steps", s.Steps != nil, RuleApprove), only("reasons", s.Reasons != nil, RuleApprove), only("cc", !s.CC.Empty(), RuleApprove))
+		only("steps", s.Steps != nil, RuleApprove), only("reasons", s.Reasons != nil, RuleApprove), only("cc", !s.CC.Empty() && s.Cover == nil, RuleApprove))
 }
 
 func (s *Spec) checkQuestions() error {
@@ -300,7 +301,7 @@ func (s *Spec) checkTimers() error {
 
 // prepareQuorum refuses a card that the people asked could never decide.
 func (s *Spec) prepareQuorum(to Audience) error {
-	public, eligible := to.Public(), make(map[string]bool)
+	uncounted, eligible := to.Public() || to.Rota != "", make(map[string]bool)
 	add := func(users []string) {
 		for _, user := range users {
 			if !SameUser(user, s.Requester) {
@@ -311,19 +312,19 @@ func (s *Spec) prepareQuorum(to Audience) error {
 	add(to.Users)
 	for _, e := range s.Escalate {
 		add(e.To.Users)
-		public = public || e.To.Public()
+		uncounted = uncounted || e.To.Public() || e.To.Rota != ""
 	}
 
 	if s.NeedAll && s.InChat() {
 		return wrong("need", `"all" needs people who can be counted, and a chat's cannot; give a number`)
 	}
-	if s.NeedAll && !public && s.Rule == RuleApprove {
+	if s.NeedAll && !uncounted && s.Rule == RuleApprove {
 		s.Need = len(eligible)
 	}
 	switch {
 	case s.Need > MaxWinners:
 		return wrong("need", "is %d approvals, over the limit of %d; use a poll", s.Need, MaxWinners)
-	case public, len(s.Steps) > 0: // The rules judge these, with the directory at hand.
+	case uncounted, len(s.Steps) > 0: // The rules judge these, with the directory and the rotas at hand.
 		return nil
 	case s.Rule == RuleApprove && max(s.Need, 1) > len(eligible):
 		return wrong("need", "is %d, but only %d of those asked may approve (a requester may not); ask more people", max(s.Need, 1), len(eligible))

@@ -5,12 +5,12 @@ func (o Order) Check(s *Spec) error {
 	err := firstError(o.By.Check(), s.CheckAudience("to", o.To, false))
 	switch o.Verb {
 	case Assign:
-		return firstError(err, checkUser("user", o.User), o.checkAssign(s))
+		return firstError(err, CheckUser("user", o.User), o.checkAssign(s))
 	case Cosign:
 		if s.Rule != RuleApprove {
 			return wrong("user", "can cosign only an approval, and this card's rule is %q", s.Rule)
 		}
-		return firstError(err, checkUser("user", o.User))
+		return firstError(err, CheckUser("user", o.User))
 	case Edit:
 		return firstError(err, o.Changes.check(s))
 	default:
@@ -27,7 +27,7 @@ func (o Order) checkAssign(s *Spec) error {
 	case s.Rule == RuleApprove && o.From == "":
 		return wrong("from", "is needed on an approval; say whose place the user takes")
 	case o.From != "":
-		return checkUser("from", o.From)
+		return CheckUser("from", o.From)
 	}
 	return nil
 }

@@ -98,7 +98,7 @@ func moment(flag, text string, zone *time.Location) (string, error) {
 	if text == "" {
 		return "", nil
 	}
-	for _, form := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
+	for _, form := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04"} {
 		if t, err := time.ParseInLocation(form, text, zone); err == nil {
 			return t.Format(time.RFC3339Nano), nil
 		}

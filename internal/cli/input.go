@@ -94,6 +94,7 @@ func (f *audienceFlags) declare(cmd *cobra.Command) {
 	flags.Lookup("departments").DefValue, flags.Lookup("tags").DefValue = "", "" // or help says "default []"
 	flags.BoolVar(&f.Everyone, "everyone", false, "everyone who can see the app")
 	flags.StringVar(&f.Chat, "chat", "", "the `ID` of a bot's group chat; mention the bot there to learn it")
+	flags.StringVar(&f.Rota, "rota", "", "whoever is on call on the rota of this `NAME`")
 	flags.StringSliceVar(&f.Mobiles, "mobiles", nil, "people by their mobile `NUMBERS`, separated by commas")
 	flags.StringSliceVar(&f.Emails, "emails", nil, "people by their email `ADDRESSES`, separated by commas")
 	flags.IntVar(&f.Manager, "manager", 0, "the requester's leader, `N` levels up")
@@ -158,8 +159,8 @@ func (e *env) readUsers(path string) (users []string, err error) {
 	return users, nil
 }
 
-// readObject reads a file that holds one JSON object.
-func (e *env) readObject(path string) (fields map[string]json.RawMessage, err error) {
+// readObject reads a file that holds one JSON object, which is the body of some route.
+func (e *env) readObject(path, bodyOf string) (fields map[string]json.RawMessage, err error) {
 	text, err := e.readText(path)
 	if err != nil {
 		return nil, err
@@ -169,7 +170,7 @@ func (e *env) readObject(path string) (fields map[string]json.RawMessage, err er
 		return nil, fmt.Errorf("%s, line %d, is not JSON: %w", fileName(path), 1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n"), err)
 	}
 	if err != nil || fields == nil {
-		return nil, fmt.Errorf("%s must hold one JSON object, the body of POST /v1/cards", fileName(path))
+		return nil, fmt.Errorf("%s must hold one JSON object, the body of %s", fileName(path), bodyOf)
 	}
 	return fields, nil
 }

@@ -95,7 +95,8 @@ DIBS_TOKEN. DIBS_CA_FILE names the CA of an API that uses private TLS.`,
 	root.PersistentFlags().BoolVar(&e.json, "json", false, "print the result as JSON")
 	root.AddCommand(
 		newDemoCommand(e), newInitCommand(e), newServeCommand(e),
-		newSendCommand(e), newCardCommand(e), newQueueCommand(e), newDirectoryCommand(e), newStatusCommand(e),
+		newSendCommand(e), newCardCommand(e), newQueueCommand(e), newDirectoryCommand(e),
+		newRotaCommand(e), newCalendarCommand(e), newStatusCommand(e),
 		newDoctorCommand(e), newMemberCommand(e), newBackupCommand(e), newRestoreCommand(e), newRecoverCommand(e),
 		newSkipCommand(e), newVersionCommand(e),
 	)

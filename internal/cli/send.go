@@ -155,7 +155,7 @@ func (f *sendFlags) request(e *env) (map[string]json.RawMessage, error) {
 	if err := json.Unmarshal(encoded, &flagged); err != nil || f.file == "" {
 		return flagged, err
 	}
-	fields, err := e.readObject(f.file)
+	fields, err := e.readObject(f.file, "POST /v1/cards")
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 
 // peopleHelp describes what parsePeople reads.
 const peopleHelp = `PEOPLE are separated by commas. Each is a user id, or one of department:ID,
-tag:ID, mobile:NUMBER, email:ADDRESS and manager:LEVEL.
+tag:ID, rota:NAME, mobile:NUMBER, email:ADDRESS and manager:LEVEL.
 
 A step is NAME=PEOPLE, which may be followed by ;need=N, ;fallback=PEOPLE,
 ;expires-in=DURATION and ;escalate=AFTER[=PEOPLE].`
@@ -20,6 +20,10 @@ func parsePeople(flag, list string) (to view.Audience, err error) {
 		switch {
 		case !prefixed:
 			to.Users = append(to.Users, item)
+		case kind == "rota" && to.Rota != "":
+			return to, usageErrorf("--%s names two rotas, and can hold only one", flag)
+		case kind == "rota" && value != "":
+			to.Rota = value
 		case kind == "mobile":
 			to.Mobiles = append(to.Mobiles, value)
 		case kind == "email":

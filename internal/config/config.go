@@ -202,6 +202,7 @@ type Audience struct {
 	Tags        []int64
 	Everyone    bool
 	Chat        string
+	Rota        string
 }
 
 // Escalation widens the audience of an alert that nobody has acknowledged.

@@ -118,7 +118,7 @@ func TestLoad_NamesKeyLineAndExpectation(t *testing.T) {
 		{"https://erp", "erp", "line 20: backends.erp.url: expected a URL that starts with http:// or https://"},
 		{`"20m"`, `"5m"`, "line 50: alerts.prod.escalate[1].after: expected a later time"},
 		{`["zhangsan"]`, `["@all"]`, `line 40: alerts.prod.to.users: "@all": expected one user id`},
-		{`users = ["zhangsan"]`, `chat = "wr1"`, "line 40: alerts.prod.to: expected users, departments or tags"},
+		{`users = ["zhangsan"]`, `chat = "wr1"`, "line 40: alerts.prod.to: expected users, departments, tags or rota"},
 		{".Status }}", ".Status", "line 41: alerts.prod.text: expected a Go template"},
 		{`name = "n1"`, `name = "n3"`, "line 2: peers: expected an entry for this node, n3"},
 		{"10.0.0.2:8472", "10.0.0.2", "line 3: peers.n2: expected HOST:PORT"},

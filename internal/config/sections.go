@@ -204,9 +204,10 @@ func readAudience(parent *table, bot bool) Audience {
 		Departments: t.numbers("departments"),
 		Tags:        t.numbers("tags"),
 		Everyone:    t.boolean("everyone", false),
+		Rota:        t.text("rota", "", nameShape()),
 	}
-	if named := len(to.Users)+len(to.Departments)+len(to.Tags) > 0; named == to.Everyone {
-		parent.fail("to", `expected users, departments or tags, such as { users = ["zhangsan"] }, or else { everyone = true }`)
+	if named := len(to.Users)+len(to.Departments)+len(to.Tags)+len(to.Rota) > 0; named == to.Everyone {
+		parent.fail("to", `expected users, departments, tags or rota, such as { users = ["zhangsan"] }, or else { everyone = true }`)
 	}
 	return to
 }

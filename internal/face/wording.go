@@ -107,6 +107,8 @@ func (d drawing) stateLabel() string {
 		return d.say("已完成", "Done")
 	case d.Spec.Alert != nil:
 		return d.say("已认领", "Taken")
+	case d.Spec.Cover != nil:
+		return d.say("已替班", "Covered")
 	}
 	return d.say("已接单", "Claimed")
 }
@@ -117,6 +119,8 @@ func (d drawing) openLabel() string {
 	case d.Spec.Alert != nil:
 		label, _ := d.severity()
 		return label
+	case d.Spec.Cover != nil:
+		return d.say("待替班", "Cover wanted")
 	case d.Spec.Rule == card.RuleClaim && d.Round > 1:
 		return d.say("重新开放", "Open again")
 	case d.Spec.Rule == card.RuleClaim:
@@ -174,6 +178,8 @@ func (d drawing) summary() string {
 		return fmt.Sprintf(d.say("结束时 %d/%d 人接单", "Ended with %d of %d places"), len(d.Winners), d.Seats())
 	case d.State == card.Expired && d.Spec.Rule == card.RuleApprove:
 		return d.say("截止前无人审批", "Nobody answered in time")
+	case d.State == card.Expired && d.Spec.Cover != nil:
+		return d.say("无人替班", "Nobody covered")
 	case d.State == card.Expired:
 		return d.say("截止前无人接单", "Nobody took it in time")
 	}
@@ -225,6 +231,8 @@ func (d drawing) decision() string {
 		format = d.say("已由 %s 驳回", "Rejected by %s")
 	case d.Spec.Rule == card.RuleApprove:
 		format = d.say("已由 %s 同意", "Approved by %s")
+	case d.Spec.Cover != nil:
+		format = d.say("已由 %s 替班", "Covered by %s")
 	case len(d.Winners) == 1 && d.Assigned != "":
 		format = d.say("已指派给 %s", "Assigned to %s")
 	case d.Spec.Alert != nil:
@@ -303,6 +311,9 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 	case card.VerdictWon:
 		if d.Spec.Alert != nil {
 			return d.say("认领成功", "It's yours")
+		}
+		if d.Spec.Cover != nil {
+			return d.say("由你替班，谢谢", "You're covering")
 		}
 		return d.say("抢单成功", "You got it") + d.progress(len(d.Winners), d.Seats())
 	case card.VerdictTooLate:

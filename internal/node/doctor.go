@@ -89,6 +89,7 @@ func (n *Node) Doctor(ctx context.Context) []view.Finding {
 	if !slices.ContainsFunc(examined, func(a cluster.Answer[exam]) bool { return a.Value.Backups }) {
 		whole.warn("backup", `add a [backup] section with dir = "/var/backups/dibs" to each node's file, and reload`, "no node takes scheduled backups")
 	}
+	n.checkRotas(&whole, cfg)
 	if summary, queues, err := n.readQueues(); err != nil {
 		whole.fail("queue", "see the log of "+n.first.Name, "cannot be read: %v", err)
 	} else {

@@ -148,7 +148,11 @@ func laterSettings(cfg *config.Config) (all []laterSetting) {
 			laterSetting{section + "format", 2, source.Format != string(alert.Alertmanager)},
 			laterSetting{section + "hold_for", 2, source.HoldFor > 0},
 			laterSetting{section + "repeat_after", 2, source.RepeatAfter > 0},
+			laterSetting{section + "to.rota", 2, source.To.Rota != ""},
 		)
+		for i, step := range source.Escalate {
+			all = append(all, laterSetting{fmt.Sprintf("%sescalate[%d].to.rota", section, i), 2, step.To.Rota != ""})
+		}
 	}
 	return all
 }

@@ -147,6 +147,7 @@ func apiSettings(cfg *config.Config) api.Settings {
 			return api.Client{Tokens: reveal(c.Tokens), Role: api.Role(c.Role), Apps: c.Apps, Bots: c.Bots, Backends: c.Backends, Alerts: c.Alerts}
 		}),
 		Destinations: Destinations(cfg),
+		CorpIDs:      convert(cfg.Apps, func(a config.App) string { return a.CorpID }),
 		Backends:     convert(cfg.Backends, hears),
 		Alerts:       convert(cfg.Alerts, alertSettings),
 		Painter:      painter(cfg),

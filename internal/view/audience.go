@@ -13,6 +13,7 @@ type Audience struct {
 	Everyone    bool     `json:"everyone,omitempty"`
 	Chat        string   `json:"chat,omitempty"`
 
+	Rota    string   `json:"rota,omitempty" maxLength:"63" doc:"Whoever is on call when the message is due, as if named."`
 	Mobiles []string `json:"mobiles,omitempty" doc:"Looked up when the request is made. One that nobody has gets 422."`
 	Emails  []string `json:"emails,omitempty" doc:"Like mobiles."`
 	Manager int      `json:"manager,omitempty" minimum:"1" maximum:"5" doc:"1 is the requester's direct leader, and 2 theirs. Looked up when the request is made."`
@@ -20,12 +21,12 @@ type Audience struct {
 
 // AudienceOf returns the public form of a.
 func AudienceOf(a card.Audience) Audience {
-	return Audience{Users: a.Users, Departments: a.Departments, Tags: a.Tags, Everyone: a.Everyone, Chat: a.Chat}
+	return Audience{Users: a.Users, Departments: a.Departments, Tags: a.Tags, Everyone: a.Everyone, Chat: a.Chat, Rota: a.Rota}
 }
 
 // Stored leaves out those who have to be looked up.
 func (a Audience) Stored() card.Audience {
-	return card.Audience{Users: a.Users, Departments: a.Departments, Tags: a.Tags, Everyone: a.Everyone, Chat: a.Chat}
+	return card.Audience{Users: a.Users, Departments: a.Departments, Tags: a.Tags, Everyone: a.Everyone, Chat: a.Chat, Rota: a.Rota}
 }
 
 // NeedsLookup reports whether it holds people whom Stored leaves out.

@@ -74,6 +74,8 @@ type Card struct {
 	MaxHeld   int       `json:"max_held,omitempty"`
 	HoldFor   Duration  `json:"hold_for,omitempty"`
 	HeldUntil time.Time `json:"held_until,omitzero" doc:"When the card is released, unless its holder renews."`
+
+	Cover *Cover `json:"cover,omitempty" doc:"Set on a card that asks for cover on a rota."`
 }
 
 // Field is one labelled row of a card.
@@ -134,6 +136,7 @@ func CardOf(c card.Card) Card {
 	if v.Alert != nil {
 		v.Alert.SilenceFailed, v.Alert.Acknowledged = c.ActionFailed, c.Acknowledged
 	}
+	v.Cover = coverOf(c.Spec.Cover)
 	if c.State.Ended() {
 		v.EndedAt = TimeOf(c.ChangedAt)
 	}

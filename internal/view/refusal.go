@@ -25,6 +25,11 @@ func Refusal(refusal *store.Refusal) (field, message string) {
 		return "user", r.Subject + " is the requester, who may not approve; choose somebody else"
 	case card.CannotBeReached:
 		return "user", r.Subject + " cannot be reached by this app; check the id, and run `dibs directory sync` if they have just joined"
+	case card.AlreadyOver:
+		return "end", "has passed, and the past cannot be changed"
+	}
+	if message, ok := rotaRefusal(*r); ok {
+		return "", message
 	}
 	return "", conflict(*r)
 }

@@ -254,7 +254,7 @@ func (n NewCard) checkCombinations() error {
 	case n.Select != nil && poll:
 		return wrong("select", `belongs to rules "claim" and "approve"; a poll takes options or questions`)
 	case slices.ContainsFunc(n.Steps, NewStep.namesNobody):
-		return wrong(fmt.Sprintf("steps[%d].to", slices.IndexFunc(n.Steps, NewStep.namesNobody)), "names nobody; give users, departments, tags or manager")
+		return wrong(fmt.Sprintf("steps[%d].to", slices.IndexFunc(n.Steps, NewStep.namesNobody)), "names nobody; give users, departments, tags, a rota or manager")
 	case n.Multiple && !vote:
 		return wrong("multiple", "needs options to choose from")
 	}

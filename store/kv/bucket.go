@@ -42,6 +42,7 @@ const (
 	Alerts    // the groups of alerts that fire, and which group has each
 	Holdings  // channel, user, pool, card
 	AliasUses // card, alias; alias → how many cards need it
+	Rotas     // kind of record, rota or year, … → the record
 
 	bucketCount
 )
@@ -50,7 +51,7 @@ var bucketNames = [bucketCount]string{
 	"meta", "specs", "cards", "sends", "people", "unreachable", "presses", "foreign", "aliases", "series",
 	"events", "timelines", "by_state", "by_ref", "by_user", "by_client", "timers", "purgeable",
 	"queues", "jobs", "dead", "lanes", "ready", "attempts", "receipts", "expiries",
-	"directory", "rosters", "audiences", "revisions", "alerts", "holdings", "alias_uses",
+	"directory", "rosters", "audiences", "revisions", "alerts", "holdings", "alias_uses", "rotas",
 }
 
 // growsInOrder reports whether keys arrive in order, so that half-empty pages would stay so.

@@ -23,6 +23,8 @@ type World struct {
 	Gone        []string
 	// Held is how many other cards of the pool each person holds.
 	Held map[string]int
+	// Rotas holds who is on call for each.
+	Rotas map[string][]string
 
 	people map[string]card.Person
 	// members are those of the groups that the card went to.
@@ -113,6 +115,9 @@ func (w *World) Inactive(user string) bool { return slices.Contains(w.Gone, card
 
 // Reachable implements card.World.
 func (w *World) Reachable(user string) bool { return !w.Inactive(user) }
+
+// OnCall implements card.World.
+func (w *World) OnCall(rota string) []string { return w.Rotas[rota] }
 
 // Holdings implements card.World.
 func (w *World) Holdings(user string, limit int) int { return min(w.Held[card.UserKey(user)], limit) }
