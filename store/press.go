@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strings"
+	"time"
 
 	"dibs/internal/card"
 	"dibs/store/kv"
@@ -55,6 +56,8 @@ type Pressed struct {
 	Note bool `cbor:"4,keyasint,omitempty"`
 	// Behind is set if other copies of the pressed message may be outdated.
 	Behind bool `cbor:"5,keyasint,omitempty"`
+	// Chose is what the presser selected with their press that counted in this round.
+	Chose []card.Selection `cbor:"6,keyasint,omitempty" since:"2"`
 }
 
 type pressReceipt struct {
@@ -83,10 +86,11 @@ func (cmd Press) apply(tx *Tx) Pressed {
 	}
 	s.Send.Pressed(s.Send.Shows(c.card()), cmd.Code, tx.now)
 	if c.Status.Version != version {
-		c.planRedraws()
+		c.planRedrawsAfter(result.Verdict)
 	} else if s.Redraw == 0 || len(s.Send.Codes) != codes {
 		c.planRedraw(n, card.RedrawWindow)
 	}
+	result.Chose = c.chosenBy(cmd.User)
 	shown := s.Send.Shows(c.shown())
 	result.Card, result.Behind = &shown, s.Send.Behind(shown)
 	return result
@@ -95,10 +99,36 @@ func (cmd Press) apply(tx *Tx) Pressed {
 func (cmd Press) onPage(tx *Tx, c *loadedCard) (result Pressed) {
 	version := c.Status.Version
 	if result.Verdict, result.Repeat = cmd.judge(tx, c, *cmd.Page); c.Status.Version != version {
-		c.planRedraws()
+		c.planRedrawsAfter(result.Verdict)
 	}
 	result.Card = new(c.shown())
 	return result
+}
+
+// silenceWait outlasts the attempts at a silence.
+const silenceWait = time.Minute
+
+// planRedrawsAfter holds back the redraws for a silence until its job ends. Its
+// press may have brought the only code that can be spared, and should the silence
+// fail, the copies would go on saying that it was made.
+func (c *loadedCard) planRedrawsAfter(verdict card.Verdict) {
+	window := card.RedrawWindow
+	if verdict == card.VerdictActed && c.tx.Format() >= 2 {
+		window = silenceWait
+	}
+	for n := range c.Sends {
+		c.planRedraw(n, window)
+	}
+}
+
+func (c *loadedCard) chosenBy(user string) []card.Selection {
+	if len(c.spec.Questions) == 0 || c.tx.Format() < 2 {
+		return nil
+	}
+	if p, _ := c.person(user); p.Answer != nil && p.Answer.Round == c.Status.Round {
+		return p.Answer.Selections
+	}
+	return nil
 }
 
 // lacksWinnersName reports whether a reply may have to show a winner's id.

@@ -168,8 +168,22 @@ func TestSilence_ThatFailsIsSaidToHaveFailed(t *testing.T) {
 		id := m.report("db1 warning")
 		f.press(id, "zhangsan", "act")
 		pass(time.Minute)
-		if shown := f.pressLatest("lisi", "claim"); !strings.Contains(shown, "未被静默") || strings.Contains(shown, "已静默") {
-			f.t.Errorf("the card shows\n%s", shown)
+		told := f.latest("zhangsan")
+		for _, shown := range []string{told.Text(), f.SimApp.Copies(id.String())["zhangsan"].Text(), f.latest("lisi").Text(), f.pressLatest("lisi", "claim")} {
+			if !strings.Contains(shown, "未被静默") || strings.Contains(shown, "已静默") || told.TaskID == id.String() {
+				f.t.Errorf("the presser's latest message is %s, and a card shows\n%s", told.TaskID, shown)
+			}
+		}
+	})
+}
+
+func TestSilence_ThatIsMadeIsShownAtOnce(t *testing.T) {
+	run(t, func(f *fixture) {
+		m := f.monitor(alert.Settings{})
+		m.alertmanager("[]")
+		f.press(m.report("db1 warning"), "zhangsan", "act")
+		if pass(time.Second); !strings.Contains(f.latest("lisi").Text(), "已静默") {
+			f.t.Errorf("the card shows\n%s", f.latest("lisi").Text())
 		}
 	})
 }

@@ -113,6 +113,27 @@ func TestBots_NextPressRedrawsAStaleCard(t *testing.T) {
 	})
 }
 
+func TestBots_LatecomerIsToldThoughTheAnswerGoesToEverybody(t *testing.T) {
+	vote := []card.Question{{Key: "q", Widget: card.Radio, Options: []card.Option{{ID: "a", Text: "面条"}}}}
+	for key, tc := range map[string]struct {
+		spec card.Spec
+		end  card.Verb
+	}{
+		"answer":  {card.Spec{Rule: card.RulePoll, Questions: vote}, card.Close},
+		"approve": {card.Spec{Rule: card.RuleApprove}, card.Cancel},
+		"claim":   {card.Spec{Rule: card.RuleClaim}, card.Cancel},
+	} {
+		leading(t, presstest.Config{}, func(t *testing.T, r *presstest.Rig) {
+			tc.spec.Channel, tc.spec.Title = presstest.Bot, "T"
+			id := r.Post(tc.spec)
+			presstest.Do(r, store.GiveOrder{Card: id, Order: card.Order{Verb: tc.end}})
+			if reply := mustPress(t, r, id, "lisi", key); !reply.Everybody || !strings.Contains(reply.Text(), "结束后的点击未计入") {
+				t.Errorf("%s: to everybody: %v\n%s", key, reply.Everybody, reply.Text())
+			}
+		})
+	}
+}
+
 func TestBots_OlderUpdateNeverLandsAfterANewerOne(t *testing.T) {
 	for _, delay := range []time.Duration{2 * time.Second, 4500 * time.Millisecond} {
 		leading(t, presstest.Config{}, func(t *testing.T, r *presstest.Rig) {

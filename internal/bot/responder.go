@@ -109,7 +109,7 @@ func (r *responder) answer(ctx context.Context, s *wecom.Socket, event wecom.Bot
 	turn := sequencer.await(ctx, result, arrived.Add(press.Patience), r.namesOn)
 	var answer face.Face
 	if turn.everybody {
-		answer = r.Presses.Painter().Face(*turn.Card, r.nameOf)
+		answer = r.Presses.Painter().Announce(*turn.Card, turn.Verdict, r.nameOf)
 	} else {
 		answer = r.Presses.Reply(request, turn.Pressed, r.nameOf)
 	}

@@ -161,6 +161,9 @@ func (a ActionOver) apply(ch *change) {
 	if ch.State.Ended() || ch.ActedBy == "" {
 		return
 	}
+	if a.Failed && !ch.Spec.InChat() {
+		ch.tell(Audience{Users: []string{ch.ActedBy}}) // A redraw makes no sound.
+	}
 	ch.ActedBy, ch.ActedAt, ch.ActionChecked, ch.ActionFailed = "", 0, false, a.Failed
 	ch.redraw()
 }

@@ -33,13 +33,11 @@ func People(c card.Card) []string {
 	var people []string
 	if c.State != card.Open {
 		people = slices.Clone(first(c.Winners))
-	} else if c.Spec.Requester != "" {
-		people = append(people, c.Spec.Requester)
 	}
 	for _, passed := range c.Passed {
 		people = append(people, first(passed.Approvers)...)
 	}
-	people = slices.Concat(people, first(c.StepApprovers), first(c.Cosigners), []string{c.ActedBy, c.Assigned})
+	people = slices.Concat(people, first(c.StepApprovers), first(c.Cosigners), []string{c.Spec.Requester, c.ActedBy, c.Assigned})
 	return slices.DeleteFunc(people, func(user string) bool { return user == "" })
 }
 
@@ -57,10 +55,23 @@ func (p Painter) Face(c card.Card, names func(user string) string) Face {
 	return d.spill(d.face())
 }
 
-// Reply is the face for one presser: c's own, and what came of the press.
-func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string) string) Face {
+// Announce is Face for a chat, in answer to a press. A press gets one answer, so
+// the face for everybody is also all that can tell a latecomer.
+func (p Painter) Announce(c card.Card, verdict card.Verdict, names func(user string) string) Face {
+	d := drawing{p, c, names}
+	f := d.face()
+	if verdict == card.VerdictTooLate && c.Outcome != card.Claimed {
+		f.Heading.Text = join(separator, f.Heading.Text, p.say("结束后的点击未计入", "Late presses were not counted"))
+	}
+	return d.spill(f)
+}
+
+// Reply is the face for one presser: c's own, what came of the press, and what
+// they chose, if that counted.
+func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string) string, own ...card.Selection) Face {
 	d := drawing{p, c, names}
 	f, line := d.face(), d.personalLine(verdict)
+	move, waits := d.repeatedMove(verdict)
 	switch {
 	case line == "":
 	case c.Spec.Adopted():
@@ -72,7 +83,7 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 			f.ReplaceText = join(separator, line, d.decision())
 		}
 	default:
-		if move, ok := d.repeatedMove(verdict); ok {
+		if waits {
 			// The button repeats the press, where a refresh would bring back
 			// the question that this person has answered.
 			f = d.content()
@@ -82,6 +93,10 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 			f.Buttons = d.withSideButton(Button{Text: d.answeredLabel(move), Style: Muted, Key: c.Key(move)})
 		}
 		f.Heading.Text = join(separator, line, f.Heading.Text)
+	}
+	// A decided claim or approval shows the choice that decided it.
+	if waits || c.Spec.Rule == card.RulePoll && c.State != card.Open {
+		f.Text = join("\n", d.ownAnswer(own), f.Text)
 	}
 	// A reply cannot carry link buttons, nor a card of buttons go without one.
 	if f.Type == Buttons && !slices.ContainsFunc(f.Buttons, Button.callsBack) {
@@ -105,7 +120,9 @@ func (p Painter) NoteReply(c card.Card, verdict card.Verdict, names func(user st
 		Heading: Heading{Title: c.Spec.Title, Text: join(separator, d.personalLine(verdict), d.noteSummary())},
 		Action:  d.content().Action,
 	}
-	d.drawOutcome(&f)
+	if d.drawOutcome(&f); c.Stuck {
+		f.Source = Source{Text: p.say("审批已卡住", "Stuck"), Colour: Red}
+	}
 	switch {
 	case c.State == card.Open && c.Step() > 0:
 		d.drawProgress(&f)
@@ -139,7 +156,7 @@ func (d drawing) face() Face {
 	switch {
 	case d.asWritten():
 		if d.Step() > 0 {
-			f.Source.Text = d.stepLabel()
+			f.Source.Text, _ = d.stepLabel()
 			d.drawPassed(&f)
 		}
 	case d.Spec.Rule == card.RuleNotice:
@@ -329,7 +346,7 @@ func (d drawing) drawOutcome(f *Face) {
 		}
 	}
 	for _, q := range d.Spec.Questions {
-		if chosen := d.chosen(q); chosen != "" {
+		if chosen := d.chosen(q, d.Selections); chosen != "" {
 			d.addRow(f, cmp.Or(q.Title, d.say("选择", "Chose")), chosen)
 		}
 	}
@@ -347,7 +364,7 @@ func (d drawing) drawSilence(f *Face) {
 	if d.ActedBy != "" && d.Spec.Action != nil {
 		d.addRow(f, d.say("已静默", "Muted"), join(separator, d.names(d.ActedBy), d.span(d.Spec.Action.Lasts)))
 	} else if d.ActionFailed {
-		d.addRow(f, d.say("静默", "Mute"), d.say("失败，告警未被静默", "Failed: not muted"))
+		d.addRow(f, d.say("静默失败", "Mute"), d.say("告警未被静默", "Failed: not muted"))
 	}
 }
 
@@ -360,10 +377,10 @@ func (d drawing) addRow(f *Face, name, value string) {
 	}
 }
 
-// chosen is what the deciding press selected for q.
-func (d drawing) chosen(q card.Question) string {
+// chosen is what a press selected for q.
+func (d drawing) chosen(q card.Question, selections []card.Selection) string {
 	var texts []string
-	for _, selection := range d.Selections {
+	for _, selection := range selections {
 		for _, o := range q.Options {
 			if selection.Question == q.Key && slices.Contains(selection.Options, o.ID) {
 				texts = append(texts, o.Text)

@@ -5,19 +5,22 @@ import (
 	"unicode/utf8"
 )
 
-// Room is how many characters WeCom gives the two lines that tell a card's state.
+// Room is how many characters WeCom gives the parts that tell a card's state.
 type Room struct {
 	State   int // above the title
 	Summary int // under it
+	Text    int // in the text, or in a quoted block
 }
 
 // RoomIn returns the room on a group chat's card, or else on an app's.
 func RoomIn(chat bool) Room {
 	if chat {
-		return Room{State: 13, Summary: 30}
+		return Room{State: 13, Summary: 30, Text: 112}
 	}
-	return Room{State: 20, Summary: 44}
+	return Room{State: 20, Summary: 44, Text: 160}
 }
+
+func (d drawing) room() Room { return RoomIn(d.Spec.InChat()) }
 
 // spill moves the phrases that do not fit under the title to the head of the
 // text. Cutting them would lose a winner's name or a deadline.
@@ -27,7 +30,7 @@ func (d drawing) spill(f Face) Face {
 	}
 	phrases := strings.Split(f.Heading.Text, separator)
 	kept := len(phrases)
-	for utf8.RuneCountInString(f.Heading.Text) > RoomIn(d.Spec.InChat()).Summary {
+	for utf8.RuneCountInString(f.Heading.Text) > d.room().Summary {
 		kept--
 		f.Heading.Text = strings.Join(phrases[:kept], separator)
 	}

@@ -36,6 +36,9 @@ func (p Painter) local(t card.Time) time.Time {
 	return t.Time().In(p.Zone)
 }
 
+// Moment writes a day and a time, in the painter's zone.
+func (p Painter) Moment(t card.Time) string { return p.local(t).Format(momentLayout) }
+
 // span writes a length of time in the largest unit that divides it.
 func (p Painter) span(d time.Duration) string {
 	const day = 24 * time.Hour
@@ -60,7 +63,7 @@ func (d drawing) stateLine() string {
 	if d.State == card.Open {
 		return label
 	}
-	room := RoomIn(d.Spec.InChat()).State - utf8.RuneCountInString(label+separator)
+	room := d.room().State - utf8.RuneCountInString(label+separator)
 	for _, layout := range []string{momentLayout, "15:04"} {
 		if len(layout) <= room {
 			return label + separator + d.local(d.ChangedAt).Format(layout)
@@ -126,7 +129,8 @@ func (d drawing) openLabel() string {
 	case d.Spec.Rule == card.RuleClaim:
 		return d.say("待接单", "Open")
 	case d.Step() > 0:
-		return d.stepLabel()
+		label, _ := d.stepLabel()
+		return label
 	case d.Spec.Rule == card.RuleApprove:
 		return d.say("待审批", "Approval")
 	case len(questions) == 0:
@@ -167,11 +171,13 @@ func (d drawing) summary() string {
 	case d.passedOn():
 		return join(separator, d.stepName(d.Step()), d.decision(), d.say("已转下一步", "On to the next step"))
 	case d.HeldUntil != 0:
-		return join(separator, d.decision(), fmt.Sprintf(d.say("保留至 %s", "Held until %s"), d.local(d.HeldUntil).Format(momentLayout)))
+		return join(separator, d.decision(), fmt.Sprintf(d.say("保留至 %s，到期退回", "Held until %s, then released"), d.Moment(d.HeldUntil)))
+	case d.Outcome == card.Rejected:
+		return join(separator, d.decision(), d.endedAtStep())
 	case d.Outcome != "":
 		return d.decision()
 	case d.Step() > 0:
-		return fmt.Sprintf(d.say("止于 %s", "Ended at %s"), d.stepName(d.Step()))
+		return d.endedAtStep()
 	case d.Spec.Rule == card.RuleApprove && len(d.Winners) > 0:
 		return fmt.Sprintf(d.say("结束时 %d/%d 人同意", "Ended with %d of %d approvals"), d.approvals(), d.Need())
 	case len(d.Winners) > 0:
@@ -190,20 +196,29 @@ func (d drawing) summary() string {
 func (d drawing) noteSummary() string {
 	switch {
 	case d.Stuck:
-		return d.say("审批人不足或无法送达，请联系管理员转交或加人", "Too few approvers can be reached; ask for a hand-over")
+		return d.say("审批人不足或无法送达 · 请联系管理员转交或加人", "Too few approvers can be reached · Ask an admin to hand it over")
 	case d.State == card.Open && d.Assigned != "":
 		return fmt.Sprintf(d.say("已指派给 %s", "Assigned to %s"), d.names(d.Assigned))
+	case d.State != card.Open:
+		return join(separator, d.summary(), d.from()) // It may be all that cc sees of the card.
 	}
 	return d.summary()
 }
 
-func (d drawing) terms() string {
-	var requester, quorum, cosigners, deadline string
-	if len(d.Cosigners) > 0 {
-		cosigners = fmt.Sprintf(d.say("加签：%s", "Also needs %s"), d.some(d.Cosigners))
+func (d drawing) from() string {
+	if d.Spec.Requester == "" {
+		return ""
 	}
-	if d.Spec.Requester != "" {
-		requester = fmt.Sprintf(d.say("%s 发起", "From %s"), d.names(d.Spec.Requester))
+	return fmt.Sprintf(d.say("%s 发起", "From %s"), d.names(d.Spec.Requester))
+}
+
+func (d drawing) terms() string {
+	var quorum, cosigners, hold, deadline string
+	if len(d.Cosigners) > 0 {
+		cosigners = fmt.Sprintf(d.say("另需加签人 %s 同意", "Also needs %s"), d.some(d.Cosigners))
+	}
+	if d.Spec.HoldFor > 0 {
+		hold = fmt.Sprintf(d.say("接单后限时 %s", "%s to finish or renew"), d.span(d.Spec.HoldFor))
 	}
 	if d.Seats() > 1 {
 		quorum = fmt.Sprintf(d.say("共 %d 个名额", "%d places"), d.Seats())
@@ -211,9 +226,10 @@ func (d drawing) terms() string {
 		quorum = fmt.Sprintf(d.say("需 %d 人同意", "Needs %d approvals"), d.Need())
 	}
 	if at := d.ExpiresAt(); at != 0 {
-		deadline = fmt.Sprintf(d.say("%s 截止", "Until %s"), d.local(at).Format(momentLayout))
+		deadline = fmt.Sprintf(d.say("%s 截止", "Until %s"), d.Moment(at))
 	}
-	return join(separator, requester, quorum, cosigners, deadline)
+	_, step := d.stepLabel()
+	return join(separator, step, d.from(), quorum, cosigners, hold, deadline)
 }
 
 func (d drawing) decision() string {
@@ -344,8 +360,11 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 	case card.VerdictWithdrawn:
 		return d.say("你已撤回", "You withdrew it")
 	case card.VerdictAtLimit:
-		return fmt.Sprintf(d.say("你手上已有 %d 单，请先完成", "You already hold %d; finish one"), d.Spec.MaxHeld)
+		return fmt.Sprintf(d.say("你手上已有 %d 单，请先完成一单", "You hold %d: finish one first"), d.Spec.MaxHeld)
 	case card.VerdictNotAsked:
+		if d.Spec.Rule == card.RuleApprove && !d.Spec.InChat() {
+			return d.say("你不在名单中或已转交，未计入", "You were not asked, or have handed over")
+		}
 		return d.say("你不在名单中，未计入", "You were not asked")
 	case card.VerdictOwnRequest:
 		return d.say("不能同意自己的申请", "Others must approve this")
@@ -360,6 +379,22 @@ func (d drawing) personalLine(verdict card.Verdict) string {
 		return d.say("正在确认身份，请稍后再按", "Please press again")
 	}
 	return ""
+}
+
+// ownAnswer says what somebody chose.
+func (d drawing) ownAnswer(own []card.Selection) string {
+	var answers []string
+	for _, q := range d.Spec.Questions {
+		if chosen := d.chosen(q, own); chosen != "" && len(d.Spec.Questions) > 1 {
+			answers = append(answers, join(" ", q.Title, chosen))
+		} else if chosen != "" {
+			answers = append(answers, chosen)
+		}
+	}
+	if len(answers) == 0 {
+		return ""
+	}
+	return d.labelled(d.say("你的选择", "You chose"), join(separator, answers...))
 }
 
 func (d drawing) progress(done, goal int) string {

@@ -174,8 +174,9 @@ func alertmanagers(cfg *config.Config) map[string]config.Endpoint {
 	all := map[string]config.Endpoint{}
 	for name, a := range cfg.Alerts {
 		if a.AlertmanagerURL != "" {
-			// A silence is of no use once its time is over.
-			retry := config.Retry{Attempts: 10, RetryFor: a.Silence}
+			// Until the job is given up, nobody is told that the alert is not silenced,
+			// and its escalation stands still.
+			retry := config.Retry{Attempts: 4, RetryFor: 20 * time.Second}
 			all[name] = config.Endpoint{URL: a.AlertmanagerURL, Timeout: alertmanagerTimeout, Roots: a.Roots, Retry: retry}
 		}
 	}

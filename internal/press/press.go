@@ -100,7 +100,7 @@ func (p *Path) Reply(r Request, result store.Pressed, names func(user string) st
 	case result.Note:
 		return painter.NoteReply(*result.Card, result.Verdict, names)
 	}
-	return painter.Reply(*result.Card, result.Verdict, names)
+	return painter.Reply(*result.Card, result.Verdict, names, result.Chose...)
 }
 
 // Answered records that r's answer, or its refusal, is on its way.

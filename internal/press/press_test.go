@@ -12,6 +12,7 @@ import (
 	"dibs/internal/face"
 	"dibs/internal/press/presstest"
 	"dibs/internal/wecomsim"
+	"dibs/store"
 )
 
 // step is one press, and words that its answer shows in Chinese.
@@ -84,13 +85,18 @@ func scenarios() map[string]scenario {
 		},
 		"vote": {
 			spec:  card.Spec{Rule: poll, Questions: []card.Question{question("dish", card.Checkboxes)}},
-			steps: []step{by("lisi", "answer", "已记录").choosing("dish", "a", "b"), by("lisi", "answer", "以第一次为准")},
+			steps: []step{by("lisi", "answer", "已记录", "你的选择：面条、米饭").choosing("dish", "a", "b"), by("lisi", "answer", "以第一次为准", "你的选择：面条、米饭")},
 			state: card.Open,
 		},
 		"form": {
 			spec:  card.Spec{Rule: poll, Questions: []card.Question{question("noon", card.Dropdown), question("night", card.Dropdown)}},
-			steps: []step{by("lisi", "answer", "已记录").choosing("noon", "a").choosing("night", "b")},
+			steps: []step{by("lisi", "answer", "已记录", "你的选择：noon 面条 · night 米饭").choosing("noon", "a").choosing("night", "b")},
 			state: card.Open,
+		},
+		"approval with a drop-down": {
+			spec:  card.Spec{Rule: approve, Need: 2, Questions: []card.Question{question("dish", card.Dropdown)}},
+			steps: []step{by("lisi", "approve", "你的选择：米饭").choosing("dish", "b")},
+			state: card.Open, winners: []string{"lisi"},
 		},
 		"received": {spec: card.Spec{Rule: poll}, steps: []step{by("lisi", "answer", "已记录")}, state: card.Open},
 		"notice":   {spec: card.Spec{Rule: card.RuleNotice}, steps: []step{by("lisi", "refresh", "知道了")}, state: card.Completed},
@@ -136,6 +142,7 @@ func TestPath_ScenariosOnBothChannels(t *testing.T) {
 
 func (s scenario) play(t *testing.T, channel card.Destination, language face.Language) {
 	r := presstest.New(t, presstest.Config{})
+	presstest.Do(r, store.RaiseFormat{To: store.Format})
 	r.Lead()
 	r.Presses.Reload(face.Painter{Language: language})
 	for _, user := range r.People {
@@ -182,6 +189,21 @@ func (s scenario) play(t *testing.T, channel card.Destination, language face.Lan
 	if c := r.Detail(id).Card; c.State != s.state || !slices.Equal(c.Winners, s.winners) {
 		t.Errorf("ended %s with %v; want %s with %v", c.State, c.Winners, s.state, s.winners)
 	}
+}
+
+func TestPath_LastVoterSeesTheTallyAndTheirOwnChoice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := presstest.New(t, presstest.Config{})
+		presstest.Do(r, store.RaiseFormat{To: store.Format})
+		id := r.Post(card.Spec{Channel: presstest.App, Rule: card.RulePoll, Title: "T", Questions: []card.Question{question("dish", card.Radio)}})
+		var reply wecomsim.Reply
+		for i, option := range []string{"a", "a", "b"} {
+			reply, _ = r.SimApp.Press(t.Context(), id.String(), r.People[i], "answer", wecomsim.Select("dish", option))
+		}
+		if !strings.Contains(reply.Text(), "你的选择：米饭\n面条 2 票 · 米饭 1 票") {
+			t.Errorf("got\n%s", reply.Text())
+		}
+	})
 }
 
 // The simulator fails a test for a null, an empty object or an escaped &.

@@ -2,6 +2,7 @@ package wecom
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"dibs/internal/face"
 )
@@ -26,7 +27,7 @@ const (
 func appLengths() lengths {
 	room := face.RoomIn(false)
 	return lengths{
-		source: room.State, title: 36, voteTitle: 16, desc: room.Summary, formDesc: 160, text: 160,
+		source: room.State, title: 36, voteTitle: 16, desc: room.Summary, formDesc: 160, text: room.Text,
 		emphasis: 14, emphasisDesc: 22, paragraph: 38, rowValue: 30,
 		jump: 18, option: 16, choice: 17, selectorTitle: 16,
 	}
@@ -35,7 +36,7 @@ func appLengths() lengths {
 func botLengths() lengths {
 	room := face.RoomIn(true)
 	return lengths{
-		source: room.State, title: 26, voteTitle: 26, desc: room.Summary, formDesc: 30, text: 112,
+		source: room.State, title: 26, voteTitle: 26, desc: room.Summary, formDesc: 30, text: room.Text,
 		emphasis: 10, emphasisDesc: 15, paragraph: 26, rowValue: 26,
 		jump: 13, option: 10, choice: 11, selectorTitle: 13,
 	}
@@ -77,6 +78,11 @@ func fitHeading(h face.Heading, title, text int) face.Heading {
 }
 
 func (n lengths) fitRow(r *face.Row) {
+	// Five characters hold a Chinese name, but few English words. The value has room to spare.
+	whole := r.Name + ": " + r.Value
+	if utf8.RuneCountInString(r.Name) > rowNameLength && r.Type == 0 && utf8.RuneCountInString(whole) <= n.rowValue {
+		r.Name, r.Value = "•", whole
+	}
 	r.Name = cut(r.Name, rowNameLength)
 	if r.Type == face.OpensAttachment {
 		// The value is a file name, and must keep its extension.

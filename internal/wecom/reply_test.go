@@ -55,6 +55,20 @@ func TestFit_CutsTextButNotKeysOrItsInput(t *testing.T) {
 	}
 }
 
+func TestFit_KeepsARowsNameWholeWhereItCan(t *testing.T) {
+	long := strings.Repeat("x", 25)
+	for given, want := range map[face.Row]face.Row{
+		{Name: "Total", Value: "12"}:                                  {Name: "Total", Value: "12"},
+		{Name: "Customer", Value: "ACME"}:                             {Name: "•", Value: "Customer: ACME"},
+		{Name: "Customer", Value: long}:                               {Name: "Cust…", Value: long},
+		{Name: "Invoice", Value: "a.pdf", Type: face.OpensAttachment}: {Name: "Invo…", Value: "a.pdf", Type: face.OpensAttachment},
+	} {
+		if got := appLengths().fit(face.Face{Rows: []face.Row{given}}).Rows[0]; got != want {
+			t.Errorf("%+v gave %+v", given, got)
+		}
+	}
+}
+
 func TestReplyXML_Shapes(t *testing.T) {
 	link := face.Target{Type: 2, AppID: "wx1"}
 	title := face.Heading{Title: "T"}

@@ -84,6 +84,16 @@ func (r Reply) Text() string {
 // button or menu item on the person's own copy. Questions that selections
 // leave out are answered as the card has them preset.
 func (b *Board) Prepare(taskID, user, key string, selections ...Selection) (Press, error) {
+	return b.prepare(taskID, user, nil, key, selections)
+}
+
+// PrepareOn is Prepare for a phone that still shows an earlier face of its copy,
+// since a redraw takes a moment to arrive.
+func (b *Board) PrepareOn(shown Card, user, key string, selections ...Selection) (Press, error) {
+	return b.prepare(shown.TaskID, user, &shown, key, selections)
+}
+
+func (b *Board) prepare(taskID, user string, shown *Card, key string, selections []Selection) (Press, error) {
 	b.sim.mu.Lock()
 	defer b.sim.mu.Unlock()
 	t, p, ok := b.lookUp(taskID, user)
@@ -91,6 +101,9 @@ func (b *Board) Prepare(taskID, user, key string, selections ...Selection) (Pres
 		return Press{}, fmt.Errorf("%s pressing %s: %w", user, taskID, ErrNoCopy)
 	}
 	card := t.faceFor(p).card()
+	if shown != nil {
+		card = *shown
+	}
 	position := slices.Index(card.Keys(), key)
 	if position < 0 {
 		return Press{}, fmt.Errorf("%s pressing %q among %q: %w", user, key, card.Keys(), ErrNoButton)
@@ -217,7 +230,7 @@ func questionsOf(card Card) []question {
 	var questions []question
 	for _, dropdown := range card.allDropdowns() {
 		q := question{key: dropdown.Key, options: dropdown.Options, preset: []string{dropdown.Selected}, locked: dropdown.Disable}
-		if !q.offers(dropdown.Selected) {
+		if !q.offers(dropdown.Selected) && len(dropdown.Options) > 0 {
 			q.preset = []string{dropdown.Options[0].ID}
 		}
 		questions = append(questions, q)
