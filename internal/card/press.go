@@ -1,5 +1,7 @@
 package card
 
+import "slices"
+
 // Verdict is what came of one press.
 type Verdict string
 
@@ -31,6 +33,14 @@ const (
 	VerdictGone   Verdict = "gone"
 	VerdictPaused Verdict = "paused" // adoption is paused
 )
+
+// Counted reports whether the press did what its presser meant, now or before.
+func (v Verdict) Counted() bool {
+	return slices.Contains([]Verdict{
+		VerdictWon, VerdictApproved, VerdictRejected, VerdictAnswered, VerdictDone,
+		VerdictReleased, VerdictActed, VerdictRenewed, VerdictNudged, VerdictWithdrawn,
+	}, v)
+}
 
 // Press is one person pressing one button, for the first time: the store
 // recognises repeats.

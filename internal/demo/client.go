@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"time"
 
 	"dibs/internal/card"
 	"dibs/internal/view"
@@ -22,6 +24,24 @@ func (d *demo) winner(ctx context.Context, id string) (string, error) {
 		return "", fmt.Errorf("a promise was broken: the card has %d winners", len(c.Winners))
 	}
 	return c.Winners[0], nil
+}
+
+// refused reports whether a person's press, made since some time, did not count.
+func (d *demo) refused(ctx context.Context, taskID, user string, since time.Time) (refused bool) {
+	var events view.Page[view.Event]
+	query := url.Values{"since": {since.UTC().Format(time.RFC3339Nano)}}
+	_ = d.call(ctx, http.MethodGet, "/v1/cards/"+cardOf(taskID)+"/events?"+query.Encode(), nil, &events) // It only picks a colour.
+	for _, e := range events.Items {
+		if e.Actor == user && e.Verdict != "" {
+			refused = !e.Verdict.Counted() && e.Verdict != card.VerdictRefreshed
+		}
+	}
+	return refused
+}
+
+func cardOf(taskID string) string {
+	id, _, _ := card.ParseTaskID(taskID)
+	return id.String()
 }
 
 // awaitNewest gives the card that was last asked for time to leave the queue,

@@ -20,10 +20,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"dibs/internal/node"
+	"dibs/internal/view"
 	"dibs/internal/wecomsim/playground"
 )
 
@@ -55,8 +55,9 @@ type demo struct {
 	out    *log.Logger // serializes the narration and the backend's lines
 
 	mu         sync.Mutex
-	sent       map[playground.Kind]int   // guarded by mu
-	alertStart atomic.Pointer[time.Time] // of the sample alert, once it has fired
+	sent       map[playground.Kind]int
+	inEnglish  map[string]bool // of each sample, by its id
+	alertStart time.Time       // of the sample alert, while it fires
 
 	servers []*http.Server
 	serving sync.WaitGroup
@@ -85,11 +86,12 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer company.sim.Close()
 	d := &demo{
-		company: company,
-		nodes:   &nodes{folder: node.Folder(dir), places: places(port), version: options.Version, log: logFile, running: map[string]*runningNode{}},
-		client:  &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second},
-		out:     log.New(options.Out, "", 0),
-		sent:    map[playground.Kind]int{},
+		company:   company,
+		nodes:     &nodes{folder: node.Folder(dir), places: places(port), version: options.Version, log: logFile, running: map[string]*runningNode{}},
+		client:    &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second},
+		out:       log.New(options.Out, "", 0),
+		sent:      map[playground.Kind]int{},
+		inEnglish: map[string]bool{},
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
 
@@ -172,13 +174,21 @@ func (d *demo) start(ctx context.Context, port int) (page string, err error) {
 		return "", err
 	}
 
+	// No answer waits for a name, so the races need the directory.
+	if err := d.call(ctx, http.MethodPost, "/v1/directory/ops/sync", nil, &view.Directory{}); err != nil {
+		return "", err
+	}
+
 	mux := http.NewServeMux()
 	mux.Handle("/sim/", d.curlRoutes())
 	mux.Handle("/", playground.New(playground.Config{
 		Sim: d.sim, App: d.app, Bot: d.bot, Chat: chatID, Phones: d.phones, Crowd: d.crowd,
 		ConsoleURL: "http://" + address(port) + "/", ConsoleToken: Token,
 		Hooks: playground.Hooks{
+			Speak:      d.nodes.setLanguage,
 			Send:       d.sendSample,
+			Refused:    d.refused,
+			Hidden:     d.hidden,
 			Nodes:      d.nodes.list,
 			StartNodes: d.nodes.start,
 			StopLeader: func(ctx context.Context) error {

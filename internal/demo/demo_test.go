@@ -123,6 +123,7 @@ func TestRun_RacesThenServesVisitors(t *testing.T) {
 		}
 	}
 	v.expect("GET /sim/card?user=lisi&until=Resolved", "", ok, "DiskFull")
+	v.expect("POST /api/send", `{"kind": "resolved", "english": true}`, refused, "already resolved")
 }
 
 func TestRun_BusyPort(t *testing.T) {

@@ -157,7 +157,7 @@ func (c *nodes) kill(name string) error {
 
 func (c *nodes) killLeader(ctx context.Context) (name string, err error) {
 	if !poll(ctx, arrivalWait, func() bool { name = c.leader(); return name != "" }) {
-		return "", errors.New("there is no leader: a majority of the nodes must be running")
+		return "", errors.New(c.say("没有主节点：运行中的节点必须过半数", "there is no leader: a majority of the nodes must be running"))
 	}
 	return name, c.kill(name)
 }

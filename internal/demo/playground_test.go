@@ -68,8 +68,10 @@ func TestPlayground(t *testing.T) {
 	u.Screenshot("playground-first")
 
 	u.raceThroughFailover()
+	u.pressJustTooLate()
 	u.pressEachKind()
 	u.loseAndRegainMajority()
+	u.switchMemberMidVote()
 	u.readHostileTextAsText()
 	u.useKeyboardOnNarrowScreen()
 }
@@ -115,15 +117,33 @@ func (u tour) raceThroughFailover() {
 	}
 }
 
+// The page is kept from seeing the redraw, as a phone is for a moment.
+func (u tour) pressJustTooLate() {
+	u.send("claim", "待接单")
+	browser.Eval[bool](u.Page, `(real => {
+		const thawed = new Promise(thaw => window.thaw = thaw);
+		window.fetch = (url, options) => url.includes("state") ? thawed.then(() => real(url)) : real(url, options);
+		return true;
+	})(fetch)`)
+	u.press("lisi", "抢单")
+	u.WaitText("#phone-lisi .note.good", "抢单成功")
+	u.expect("GET /sim/card?user=wangwu&until=李四", "", http.StatusOK, "已接单")
+	u.press("wangwu", "抢单")
+	u.WaitText("#phone-wangwu .note.bad", "手慢了")
+	browser.Eval[bool](u.Page, "!thaw()")
+}
+
 func (u tour) pressEachKind() {
+	u.WaitText("#phone-wangwu .note", "手慢了")
 	u.send("hold", "机房巡检")
+	u.WaitCount(".phone .note:not(:empty)", 0)
 	u.Choose(newest("lisi", "select"), browser.Eval[string](u.Page, `document.querySelector("`+newest("lisi", "option:last-child")+`").value`))
 	u.press("lisi", "抢单")
 	u.WaitText("#phone-lisi .note", "抢单成功")
 	u.allShow("已由 李四 接单")
 	u.allShow("到场时间今天")
 	u.press("wangwu", "完成")
-	u.WaitText("#phone-wangwu .note", "只有接单人可以操作")
+	u.WaitText("#phone-wangwu .note.bad", "只有接单人可以操作")
 	u.press("lisi", "退回")
 	u.allShow("重新开放")
 
@@ -131,7 +151,9 @@ func (u tour) pressEachKind() {
 	for i, choice := range []string{"烤鸭", "火锅", "烤鸭"} {
 		u.ClickText(newest(phones[i], "label"), choice)
 	}
-	for _, phone := range phones {
+	u.press("zhangsan", "提交")
+	u.WaitText(newest("zhangsan", ""), "你的选择：烤鸭")
+	for _, phone := range phones[1:] {
 		u.press(phone, "提交")
 	}
 	u.allShow("烤鸭 2 票 · 火锅 1 票")
@@ -145,7 +167,11 @@ func (u tour) pressEachKind() {
 	u.send("alert", "DiskFull")
 	u.press("zhangsan", "我来处理")
 	u.allShow("已由 张三 认领")
-	u.send("resolved", "已恢复")
+	u.Click("#send [data-kind=resolved]")
+	u.WaitText("#send .note.warn", "最多 10 秒后更新")
+	u.Click("#send [data-kind=resolved]:not([aria-busy])")
+	u.WaitText("#send .note.bad", "告警已经恢复")
+	u.allShow("已恢复")
 
 	u.send("approval", "采购申请")
 	u.press("zhangsan", "同意")
@@ -184,6 +210,14 @@ func (u tour) loseAndRegainMajority() {
 	u.allShow("已由 王五 接单")
 }
 
+func (u tour) switchMemberMidVote() {
+	u.create(`{"bot": "oncall", "to": {"chat": "` + chatID + `"}, "rule": "poll", "title": "去哪", "options": ["甲", "乙"]}`)
+	u.ClickText(newest("group", "label"), "乙")
+	u.ClickText(".viewers label", "王五")
+	u.WaitText(newest("group", ""), "去哪")
+	u.WaitCount("#phone-group .card :checked", 0)
+}
+
 func (u tour) readHostileTextAsText() {
 	const hostile = `<img src=x><b>&amp;</b>`
 	u.create(fmt.Sprintf(`{"app": "ops", "rule": "claim", "title": %[1]q, "text": %[1]q, "fields": [{"name": "<i>", "value": %[1]q}],
@@ -199,6 +233,7 @@ func (u tour) useKeyboardOnNarrowScreen() {
 	u.Prefer(browser.Dark)
 	u.ClickText("nav a", "English")
 	u.WaitText(".disclaimer", "Simulator")
+	u.WaitCount("#phone-lisi .message", 1) // the one that was no sample
 	u.tabTo("#send [data-kind=claim]")
 	u.Press(browser.Enter)
 	u.allShow("Ticket 10")

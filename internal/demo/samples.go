@@ -14,10 +14,12 @@ import (
 )
 
 // sendSample asks the API for a card of one kind, and returns its id.
-func (d *demo) sendSample(ctx context.Context, r playground.Request) (string, error) {
-	if err := d.nodes.setLanguage(r.English); err != nil {
-		return "", err
-	}
+func (d *demo) sendSample(ctx context.Context, r playground.Request) (id string, err error) {
+	defer func(english bool) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.inEnglish[id] = english
+	}(d.nodes.english.Load())
 	if !d.nodes.majorityRuns() {
 		return "", errors.New(d.nodes.say("运行中的节点未过半数，请先启动其他节点", "too few nodes are running; start the others first"))
 	}
@@ -31,6 +33,14 @@ func (d *demo) sendSample(ctx context.Context, r playground.Request) (string, er
 	var created view.Card
 	err = d.call(ctx, http.MethodPost, "/v1/cards", body, &created)
 	return created.ID, err
+}
+
+// hidden keeps the samples of one language from a visitor who reads the other.
+func (d *demo) hidden(taskID string, english bool) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	inEnglish, sample := d.inEnglish[cardOf(taskID)]
+	return sample && inEnglish != english
 }
 
 // serial counts the cards of a kind, from 0.
@@ -119,13 +129,17 @@ const (
 // sendAlert posts what Alertmanager would when the sample alert fires anew, or
 // is resolved.
 func (d *demo) sendAlert(ctx context.Context, firing bool) (string, error) {
-	status := "resolved"
-	if firing {
-		status = "firing"
-		d.alertStart.Store(new(time.Now()))
+	d.mu.Lock()
+	status, start, fired := "resolved", d.alertStart, d.sent[playground.Alert] > 0
+	if d.alertStart = (time.Time{}); firing {
+		status, start = "firing", time.Now()
+		d.alertStart = start
+		d.sent[playground.Alert]++
 	}
-	start := d.alertStart.Load()
-	if start == nil {
+	d.mu.Unlock()
+	if start.IsZero() && fired {
+		return "", errors.New(d.nodes.say("告警已经恢复，请再发一条", "the alert is already resolved; send another"))
+	} else if start.IsZero() {
 		return "", errors.New(d.nodes.say("还没有告警，请先发一条", "no alert has fired yet; send one first"))
 	}
 	body := fmt.Appendf(nil, `{"version": "4", "status": %[1]q, "receiver": "oncall", "groupKey": "playground",

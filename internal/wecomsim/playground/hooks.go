@@ -8,6 +8,7 @@ package playground
 
 import (
 	"context"
+	"time"
 
 	"dibs/internal/wecomsim"
 )
@@ -35,12 +36,13 @@ func Kinds() []Kind {
 	return []Kind{Claim, Hold, Approval, Vote, Form, Received, Notice, News, Alert, Resolved, GroupClaim}
 }
 
+// redraws reports whether the kind changes an earlier card, and sends none.
+func (k Kind) redraws() bool { return k == Resolved }
+
 // Request asks for one card.
 type Request struct {
 	Kind  Kind
 	Users []string
-	// English reports that the visitor reads the page in English.
-	English bool
 }
 
 // Node is one node of the cluster.
@@ -53,10 +55,17 @@ type Node struct {
 // Hooks are what the page needs from the program that shows it. They may be
 // called concurrently, and the visitor reads their errors.
 type Hooks struct {
+	// Speak comes before each action. Cards and errors should then be in the visitor's language.
+	Speak func(english bool) error
 	// Send asks the product for a card, and returns the task_id under which it
-	// will arrive.
+	// will arrive. That of any other message about it begins the same.
 	Send func(ctx context.Context, request Request) (taskID string, err error)
-	// Nodes is called a few times a second, and must not block.
+	// Refused reports whether a press made since some time came to nothing, which
+	// WeCom cannot tell from the answer.
+	Refused func(ctx context.Context, taskID, user string, since time.Time) bool
+	// Hidden reports whether a message was made for a visitor of the other language.
+	// It and Nodes are called a few times a second, and must not block.
+	Hidden     func(taskID string, english bool) bool
 	Nodes      func() []Node
 	StopLeader func(ctx context.Context) error
 	// StartNodes starts every node that is stopped.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -17,9 +18,10 @@ import (
 )
 
 const (
-	maxBody       = 16 << 10
+	maxBody       = 128 << 10 // a press comes with its card
 	actionTimeout = 30 * time.Second
 	arrivalWait   = 6 * time.Second
+	redrawWait    = 1500 * time.Millisecond
 	shownMessages = 20
 	policy        = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -44,14 +46,14 @@ func New(cfg Config) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))
 	mux.HandleFunc("GET /api/state", p.state)
-	mux.Handle("POST /api/send", action(p.send))
-	mux.Handle("POST /api/press", action(p.press))
-	mux.Handle("POST /api/race", action(p.race))
-	mux.Handle("POST /api/mention", action(p.mention))
-	mux.Handle("POST /api/stop-leader", action(func(ctx context.Context, _ none) (none, error) {
+	mux.Handle("POST /api/send", action(p, p.send))
+	mux.Handle("POST /api/press", action(p, p.press))
+	mux.Handle("POST /api/race", action(p, p.race))
+	mux.Handle("POST /api/mention", action(p, p.mention))
+	mux.Handle("POST /api/stop-leader", action(p, func(ctx context.Context, _ language) (none, error) {
 		return none{}, cfg.Hooks.StopLeader(ctx)
 	}))
-	mux.Handle("POST /api/start-nodes", action(func(ctx context.Context, _ none) (none, error) {
+	mux.Handle("POST /api/start-nodes", action(p, func(ctx context.Context, _ language) (none, error) {
 		return none{}, cfg.Hooks.StartNodes(ctx)
 	}))
 	guarded := http.NewCrossOriginProtection().Handler(mux)
@@ -65,12 +67,26 @@ func New(cfg Config) http.Handler {
 
 type none struct{}
 
+// language is part of every action's request.
+type language struct {
+	English bool `json:"english"`
+}
+
+func (l language) english() bool { return l.English }
+
+func (l language) error(chinese, english string) error {
+	if l.English {
+		return errors.New(english)
+	}
+	return errors.New(chinese)
+}
+
 type failure struct {
 	Error string `json:"error"`
 }
 
 // action serves a function from JSON to JSON.
-func action[In, Out any](do func(context.Context, In) (Out, error)) http.HandlerFunc {
+func action[In interface{ english() bool }, Out any](p *page, do func(context.Context, In) (Out, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&in); err != nil {
@@ -79,7 +95,11 @@ func action[In, Out any](do func(context.Context, In) (Out, error)) http.Handler
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), actionTimeout)
 		defer cancel()
-		out, err := do(ctx, in)
+		var out Out
+		err := p.Hooks.Speak(in.english())
+		if err == nil {
+			out, err = do(ctx, in)
+		}
 		if err != nil {
 			respond(w, http.StatusUnprocessableEntity, failure{err.Error()})
 			return
@@ -120,25 +140,29 @@ type message struct {
 	Card   *wecomsim.Card `json:"card,omitempty"`
 }
 
-func (p *page) state(w http.ResponseWriter, _ *http.Request) {
+func (p *page) state(w http.ResponseWriter, r *http.Request) {
 	now := state{
 		Kinds: Kinds(), Nodes: p.Hooks.Nodes(), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(),
 		ConsoleURL: p.ConsoleURL, ConsoleToken: p.ConsoleToken,
 	}
 	for _, id := range p.Phones {
-		now.Phones = append(now.Phones, p.phone(id))
+		now.Phones = append(now.Phones, p.phone(id, r.FormValue("english") == "true"))
 	}
 	respond(w, http.StatusOK, now)
 }
 
-func (p *page) phone(id string) phone {
+func (p *page) phone(id string, english bool) phone {
 	shown := phone{ID: id, Name: p.name(id), App: []message{}, Chat: []message{}}
 	for _, card := range p.App.Latest(id, shownMessages) {
-		shown.App = append(shown.App, message{ID: card.TaskID, Card: &card})
+		if !p.Hooks.Hidden(card.TaskID, english) {
+			shown.App = append(shown.App, message{ID: card.TaskID, Card: &card})
+		}
 	}
 	chat := p.Bot.Messages(p.Chat, id)
 	for i := max(0, len(chat)-shownMessages); i < len(chat); i++ {
-		shown.Chat = append(shown.Chat, message{strconv.Itoa(i), p.name(chat[i].From), chat[i].Text, chat[i].Card})
+		if card := chat[i].Card; card == nil || !p.Hooks.Hidden(card.TaskID, english) {
+			shown.Chat = append(shown.Chat, message{strconv.Itoa(i), p.name(chat[i].From), chat[i].Text, card})
+		}
 	}
 	return shown
 }
@@ -156,21 +180,44 @@ func (p *page) board(group bool) *wecomsim.Board {
 }
 
 type sendRequest struct {
-	Kind    Kind `json:"kind"`
-	English bool `json:"english"`
+	language
+	Kind Kind `json:"kind"`
 }
 
 type sendResult struct {
 	TaskID string `json:"taskID"`
 	// Arrived is false for a card that is still in the queue.
 	Arrived bool `json:"arrived"`
+	// Settling is set for a redraw that has not been made yet.
+	Settling bool `json:"settling"`
 }
 
 func (p *page) send(ctx context.Context, in sendRequest) (sendResult, error) {
 	if !slices.Contains(Kinds(), in.Kind) {
 		return sendResult{}, fmt.Errorf("there is no kind of card %q, only %q", in.Kind, Kinds())
 	}
-	return p.sendAndAwait(ctx, Request{in.Kind, p.Phones, in.English})
+	request := Request{in.Kind, p.Phones}
+	if !in.Kind.redraws() {
+		return p.sendAndAwait(ctx, request)
+	}
+	before := p.App.Latest(p.Phones[0], shownMessages)
+	taskID, err := p.Hooks.Send(ctx, request)
+	redrawn := err == nil && poll(ctx, redrawWait, func() bool { return !reflect.DeepEqual(before, p.App.Latest(p.Phones[0], shownMessages)) })
+	return sendResult{TaskID: taskID, Arrived: true, Settling: !redrawn}, err
+}
+
+// poll reports whether done came true within patience.
+func poll(ctx context.Context, patience time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for !done() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return true
 }
 
 func (p *page) sendAndAwait(ctx context.Context, request Request) (sendResult, error) {
@@ -178,14 +225,18 @@ func (p *page) sendAndAwait(ctx context.Context, request Request) (sendResult, e
 	if err != nil {
 		return sendResult{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, arrivalWait)
-	defer cancel()
-	return sendResult{taskID, p.board(request.Kind == GroupClaim).Await(ctx, taskID, request.Users[0])}, nil
+	has := func(user string) bool {
+		_, ok := p.board(request.Kind == GroupClaim).Copy(taskID, user)
+		return ok
+	}
+	return sendResult{TaskID: taskID, Arrived: poll(ctx, arrivalWait, func() bool { return slices.ContainsFunc(p.Phones, has) })}, nil
 }
 
 type pressRequest struct {
-	Group      bool                 `json:"group"`
-	TaskID     string               `json:"taskID"`
+	language
+	Group bool `json:"group"`
+	// Card is what the visitor saw, which a redraw may have overtaken.
+	Card       wecomsim.Card        `json:"card"`
 	User       string               `json:"user"`
 	Key        string               `json:"key"`
 	Selections []wecomsim.Selection `json:"selections"`
@@ -193,9 +244,11 @@ type pressRequest struct {
 
 type pressResult struct {
 	// Outcome is "answered", "refused" (with Status), "lost" or "unanswered".
-	Outcome string  `json:"outcome"`
-	Status  int     `json:"status,omitempty"`
-	Millis  float64 `json:"millis"`
+	Outcome string `json:"outcome"`
+	// InVain marks an answer that says no.
+	InVain bool    `json:"inVain,omitempty"`
+	Status int     `json:"status,omitempty"`
+	Millis float64 `json:"millis"`
 	// Said is the answer's line for the presser, which the redraw for everybody
 	// soon replaces on the phone.
 	Said string `json:"said,omitempty"`
@@ -217,14 +270,17 @@ func resultOf(reply wecomsim.Reply) pressResult {
 }
 
 func (p *page) press(ctx context.Context, in pressRequest) (pressResult, error) {
-	press, err := p.board(in.Group).Prepare(in.TaskID, in.User, in.Key, in.Selections...)
+	press, err := p.board(in.Group).PrepareOn(in.Card, in.User, in.Key, in.Selections...)
 	if err != nil {
-		return pressResult{}, err
+		return pressResult{}, in.error("这张卡片已不存在，请刷新页面", "this card is gone; load the page again")
 	}
-	return resultOf(press.Once().Deliver(ctx)), nil
+	result := resultOf(press.Once().Deliver(ctx))
+	result.InVain = result.Outcome == "answered" && p.Hooks.Refused(ctx, press.TaskID, press.User, press.At)
+	return result, nil
 }
 
 type mentionRequest struct {
+	language
 	User string `json:"user"`
 }
 

@@ -21,7 +21,7 @@ func TestNew_GuardsItsActions(t *testing.T) {
 		"too long":        {"same-origin", strings.Repeat(" ", maxBody) + "{}", http.StatusBadRequest},
 	} {
 		stopped := false
-		page := New(Config{Hooks: Hooks{StopLeader: func(context.Context) error {
+		page := New(Config{Hooks: Hooks{Speak: func(bool) error { return nil }, StopLeader: func(context.Context) error {
 			stopped = true
 			return nil
 		}}})

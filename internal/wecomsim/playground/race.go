@@ -2,7 +2,6 @@ package playground
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -10,8 +9,8 @@ import (
 )
 
 type raceRequest struct {
-	Group   bool `json:"group"`
-	English bool `json:"english"`
+	language
+	Group bool `json:"group"`
 	// StopLeader stops the leader in the instant before the presses.
 	StopLeader bool `json:"stopLeader"`
 }
@@ -39,13 +38,13 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 	case p.racing <- struct{}{}:
 		defer func() { <-p.racing }()
 	default:
-		return raceResult{}, errors.New("a race is already running")
+		return raceResult{}, in.error("上一轮抢单还没结束", "a race is already running")
 	}
 	kind, board := Claim, p.board(in.Group)
 	if in.Group {
 		kind = GroupClaim
 	}
-	sent, err := p.sendAndAwait(ctx, Request{kind, p.Crowd, in.English})
+	sent, err := p.sendAndAwait(ctx, Request{kind, p.Crowd})
 	if err != nil {
 		return raceResult{}, err
 	}
@@ -73,6 +72,9 @@ func (p *page) race(ctx context.Context, in raceRequest) (raceResult, error) {
 			result.Winners = append(result.Winners, id)
 			result.Showing = board.Showing(sent.TaskID, id)
 		}
+	}
+	for i, press := range result.Presses {
+		result.Presses[i].InVain = !slices.Contains(result.Winners, press.User)
 	}
 	return result, nil
 }

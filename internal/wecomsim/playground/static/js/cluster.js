@@ -22,7 +22,7 @@ export function clusterStep() {
     list.replaceChildren(...nodes.map((node) => h(`li.${roleOf(node)}`, h("strong", node.name), h("span", ROLES[roleOf(node)]))));
     kill.disabled = !nodes.some((node) => node.leader);
     start.disabled = nodes.every((node) => node.running);
-    note.show(...condition(nodes));
+    note.rest(...condition(nodes));
   });
   return {
     element: step("cluster", say("制造一次故障", "Break the cluster"), h("div.chips", kill, start), list, note.element),

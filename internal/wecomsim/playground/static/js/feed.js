@@ -12,6 +12,11 @@ export class Feed {
     this.element = h("div.feed", { role: "log", "aria-live": "off", "aria-label": label, tabindex: "0" });
   }
 
+  // clear also forgets what was chosen on the cards.
+  clear() {
+    this.show([]);
+  }
+
   show(messages) {
     const feed = this.element;
     let follow = feed.scrollHeight - feed.scrollTop - feed.clientHeight < 2;

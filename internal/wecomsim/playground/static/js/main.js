@@ -30,7 +30,7 @@ function build(state) {
   const group = new GroupPhone(state);
   const reached = (inGroup) => (inGroup ? [group] : phones);
   const send = sendStep(state.kinds, (inGroup) => {
-    reached(inGroup).forEach((phone) => phone.note.show(""));
+    [...phones, group].forEach((phone) => phone.note.clear());
     reached(inGroup)[0].reveal();
   });
   const race = raceStep(state.crowd, (presses, inGroup) => reached(inGroup).forEach((phone) => phone.hear(presses)));

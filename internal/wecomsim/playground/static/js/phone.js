@@ -21,16 +21,19 @@ class Phone {
   }
 
   drawMessage({ card, sender, text }) {
-    if (card) return h("div.message", drawCard(card, (key, selections) => this.press(card.task_id, key, selections)));
+    if (card) return h("div.message", drawCard(card, (key, selections) => this.press(card, key, selections)));
     // The bot writes Markdown, and uses only its code spans.
     const parts = text.split("`").map((part, i) => (i % 2 === 1 ? h("code", part) : part));
     return h("div.message", h("p.sender", sender ?? "dibs"), h("p.bubble", parts));
   }
 
-  press(taskID, key, selections) {
-    this.note.show(say("等待 dibs 答复……", "Waiting for dibs…"));
-    const request = { group: this.group, user: this.user, taskID, key, selections };
-    return this.note.attempt(async () => this.note.show(...describe(await act("press", request))));
+  press(card, key, selections) {
+    const { group, user } = this;
+    return this.note.attempt(async () => {
+      this.note.show(say("等待 dibs 答复……", "Waiting for dibs…"));
+      const result = await act("press", { group, user, card, key, selections });
+      if (user === this.user) this.note.show(...describe(result));
+    });
   }
 
   // hear shows what came of this person's press in a race.
@@ -75,14 +78,15 @@ export class GroupPhone extends Phone {
   }
 
   async mention() {
-    this.note.show("");
     const { answered } = await act("mention", { user: this.user });
-    if (!answered) this.note.show(say("机器人在线时才回答，且每分钟只答一次", "It answers while online, once a minute"), "warn");
+    if (!answered) this.note.show(say("智能机器人在线时才回答，且每分钟只答一次", "It answers while online, once a minute"), "warn");
   }
 
   lookAs(user) {
     this.user = user;
-    this.note.show("");
+    this.note.clear();
+    this.feed.clear();
+    this.update(this.state);
   }
 
   drawPresence = onChange((connected) => {
@@ -91,20 +95,21 @@ export class GroupPhone extends Phone {
   });
 
   update(state) {
+    this.state = state;
     this.feed.show(this.view(state).chat);
     this.drawPresence(state.botConnected);
   }
 }
 
 // describe is the text and the tone of the note for a press.
-function describe({ outcome, status, millis, said }) {
+function describe({ outcome, inVain, status, millis, said }) {
   switch (outcome) {
     case "answered":
-      return [[duration(millis), said].filter(Boolean).join(" · "), "good"];
+      return [[duration(millis), said].filter(Boolean).join(" · "), inVain ? "bad" : "good"];
     case "refused":
       return [say(`被拒绝（${status}），请再点一次`, `Refused with ${status}: press again`), "bad"];
     case "lost":
-      return [say("机器人不在线，点击丢失，请再点一次", "Lost, as the bot is offline: press again"), "warn"];
+      return [say("智能机器人不在线，点击丢失，请再点一次", "Lost, as the bot is offline: press again"), "warn"];
     default:
       return [say("没有答复，请再点一次", "No answer: press again"), "warn"];
   }

@@ -2,7 +2,7 @@
 
 import { act } from "./api.js";
 import { button, h } from "./dom.js";
-import { english, say } from "./language.js";
+import { say } from "./language.js";
 import { duration, Note, QUEUED } from "./note.js";
 import { step } from "./step.js";
 
@@ -13,7 +13,8 @@ const LONGEST_DELAY_MS = 1200;
 export function raceStep(crowd, onRace) {
   const dots = h("div.crowd", { "aria-hidden": "true" });
   const figures = h("dl.figures");
-  const note = new Note(say("每个点是一个人。他们在同一瞬间点同一张卡片。", "Each dot is a person. They all press one card in the same instant."));
+  const intro = [say("每个点是一个人。他们在同一瞬间点同一张卡片。", "Each dot is a person. They all press one card in the same instant."), "quiet"];
+  const note = new Note(...intro);
   const killFirst = h("input", { type: "checkbox" });
 
   function clear() {
@@ -23,12 +24,13 @@ export function raceStep(crowd, onRace) {
 
   async function run(group) {
     clear();
+    note.rest(...intro);
     note.show(say(`正在发卡片，${crowd} 人准备点击……`, `Sending the card to ${crowd} people…`));
-    const race = await act("race", { group, english, stopLeader: killFirst.checked });
+    const race = await act("race", { group, stopLeader: killFirst.checked });
     if (race.queued) return note.show(QUEUED, "warn");
     dots.replaceChildren(...race.presses.map((press) => dot(press, race.winners)));
     figures.replaceChildren(...figuresOf(race));
-    note.show(...verdict(race, group));
+    note.rest(...verdict(race, group));
     onRace(race.presses, group);
   }
 
@@ -53,7 +55,6 @@ function answered(race) {
   return race.presses.filter((press) => press.outcome === "answered");
 }
 
-// No answer waits for a name to be looked up, so some show the id in its place.
 function winnersOf({ presses, winners }) {
   return presses.filter(({ user }) => winners.includes(user)).map(({ user, name }) => h("span", h("b", name), h("code", user)));
 }
@@ -76,7 +77,7 @@ function verdict(race, group) {
     return [say(`只有一个人抢到，${showing} 张卡片都写着这个名字。`, `Exactly one winner, and ${showing} copies of the card say who.`), "good"];
   }
   if (group && presses.some((press) => press.outcome === "lost")) {
-    return [say(`${missed} 次点击丢失：机器人断线时企业微信不会补发，要再点一次。`,
+    return [say(`${missed} 次点击丢失：智能机器人断线时企业微信不会补发，要再点一次。`,
       `${missed} presses were lost: WeCom drops them while the bot is offline. Press again.`), "warn"];
   }
   if (presses.some((press) => press.outcome === "refused")) {

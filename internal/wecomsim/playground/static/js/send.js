@@ -2,7 +2,7 @@
 
 import { act } from "./api.js";
 import { button, h } from "./dom.js";
-import { english, say } from "./language.js";
+import { say } from "./language.js";
 import { Note, QUEUED } from "./note.js";
 import { step } from "./step.js";
 
@@ -15,7 +15,7 @@ const KINDS = {
   ],
   hold: [
     say("接单办理", "Hold"),
-    say("抢到的人可以“完成”或“退回”，别人点了不算。退回后大家重新抢。",
+    say("接单人可以“完成”或“退回”，别人点了不算。退回后大家重新抢。",
       "The winner presses Done or Release, and nobody else can. A release opens the card again."),
   ],
   approval: [
@@ -32,7 +32,7 @@ const KINDS = {
     say("三个人各自选好并提交，卡片随后显示汇总。", "Choose and submit on all three phones, and the card sums it up."),
   ],
   received: [
-    say("确认收到", "Confirm"),
+    say("回执", "Receipt"),
     say("dibs 记下谁点了“收到”。还有谁没点，可以在控制台里看到。", "dibs records who has confirmed. The console shows who has not."),
   ],
   notice: [
@@ -50,7 +50,7 @@ const KINDS = {
   ],
   resolved: [
     say("告警恢复", "Resolve"),
-    say("恢复不会另发消息，而是改写原来那张告警卡片。", "No new message: the alert's own card is redrawn."),
+    say("恢复不会另发消息，而是更新原来那张告警卡片。", "No new message: the alert's own card is redrawn."),
   ],
   group: [
     say("群里抢单", "Claim in the group"),
@@ -58,6 +58,11 @@ const KINDS = {
       "The whole group shares one card. Claim it, then look as someone else: all see the same winner."),
   ],
 };
+
+const SETTLING = say(
+  "卡片最多 10 秒后更新：企业微信只允许再改它一次，dibs 要先等上一次点击的答复送达。",
+  "The card changes within 10 s: WeCom allows one more redraw, so dibs lets the last press's answer land first.",
+);
 
 // sendStep calls onArrival with whether the card went to the group.
 export function sendStep(kinds, onArrival) {
@@ -67,10 +72,11 @@ export function sendStep(kinds, onArrival) {
   ));
 
   async function send(kind) {
-    const { arrived } = await act("send", { kind, english });
+    const { arrived, settling } = await act("send", { kind });
     if (!arrived) return note.show(QUEUED, "warn");
     const [, hint] = KINDS[kind];
-    note.show(hint);
+    note.rest(hint, "plain");
+    if (settling) note.show(SETTLING, "warn");
     onArrival(kind === "group");
   }
 
