@@ -118,7 +118,7 @@ func (c *loadedCard) learnAlias(user, real string) {
 		c.tx.renameHolder(c.spec.Channel, user, real)
 	}
 	real = c.realUser(user)
-	if _, answered := c.person(user); answered || c.tx.kv.Has(kv.ByUser, c.userKey(user)) {
+	if _, answered := c.person(user); answered || c.tx.Format() >= 2 && c.tx.kv.Has(kv.ByUser, c.userKey(user)) {
 		c.tx.kv.Move(kv.ByUser, c.userKey(user), c.userKey(real))
 	}
 	// The answer to the deciding press could not name its presser, and there may
