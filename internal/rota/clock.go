@@ -1,6 +1,7 @@
 package rota
 
 import (
+	"math"
 	"sort"
 	"time"
 
@@ -58,18 +59,35 @@ func dateAt(zone *time.Location, t card.Time) Date {
 	return wall(second + offsetAt(zone, second)).date()
 }
 
-// in returns the first moment at which a zone's clocks show w or later. So a time
-// that comes twice means the first, and one that is skipped means the jump. Unlike
-// time.Date, that keeps times in their order.
-func (w wall) in(zone *time.Location) card.Time {
-	earliest, latest := int64(w-day), int64(w+day)
-	before, after := offsetAt(zone, earliest), offsetAt(zone, latest)
-	second := int64(w) - before
-	if before != after {
-		jump := earliest + int64(sort.Search(int(latest-earliest), func(i int) bool { return offsetAt(zone, earliest+int64(i)) != before }))
-		if second >= jump {
-			second = max(int64(w)-after, jump)
-		}
+// clocks turns what a zone's clocks show into moments. It remembers the last day that
+// it was asked about, since a look at the zone is slow.
+type clocks struct {
+	zone *time.Location
+	date Date
+	// The zone's offset is before until jump, and after from then on. All are in seconds.
+	before, after, jump int64
+}
+
+func clocksOf(zone *time.Location) *clocks { return &clocks{zone: zone, date: math.MinInt32} }
+
+// moment returns the first at which the clocks show w or later. So a time that comes
+// twice means the first, and one that is skipped means the jump. Unlike time.Date,
+// that keeps times in their order.
+func (c *clocks) moment(w wall) card.Time {
+	if w.date() != c.date {
+		c.turnTo(w.date())
+	}
+	second := int64(w) - c.before
+	if second >= c.jump {
+		second = max(int64(w)-c.after, c.jump)
 	}
 	return card.At(time.Unix(second, 0))
+}
+
+func (c *clocks) turnTo(d Date) {
+	earliest, latest := int64(d.midnight()-day), int64(d.midnight()+2*day)
+	c.date, c.before, c.after, c.jump = d, offsetAt(c.zone, earliest), offsetAt(c.zone, latest), latest
+	if c.before != c.after {
+		c.jump = earliest + int64(sort.Search(int(latest-earliest), func(i int) bool { return offsetAt(c.zone, earliest+int64(i)) != c.before }))
+	}
 }

@@ -57,9 +57,10 @@ func (s *Schedule) Turns(since, until card.Time) (turns []Shift) {
 
 // turnsOf returns a layer's shifts that belong to the days from first to last.
 func (s *Schedule) turnsOf(l layer, first, last Date) (turns []Shift) {
+	clocks := clocksOf(s.Zone)
 	add := func(from, to, sinceStart wall) {
 		i := int(sinceStart/l.turn) % len(l.Users)
-		turns = Append(turns, Shift{from.in(s.Zone), to.in(s.Zone), l.Users[i : i+1 : i+1]})
+		turns = Append(turns, Shift{clocks.moment(from), clocks.moment(to), l.Users[i : i+1 : i+1]})
 	}
 	begins := l.start.date()
 	if begins.midnight()+l.closes <= l.start {
@@ -104,7 +105,7 @@ func (l *layer) appliesOn(d Date, off daysOff) bool {
 // FirstTurn is when the earliest layer starts, or zero.
 func (s *Schedule) FirstTurn() (first card.Time) {
 	for _, l := range s.layers {
-		first = card.Earliest(first, l.start.in(s.Zone))
+		first = card.Earliest(first, clocksOf(s.Zone).moment(l.start))
 	}
 	return first
 }
@@ -127,10 +128,10 @@ type Hours struct {
 
 // Hours sums up shifts for each person, in the order of their ids. A day runs from midnight to midnight.
 func (s *Schedule) Hours(shifts []Shift) []Hours {
-	all := map[string]Hours{}
+	all, clocks := map[string]Hours{}, clocksOf(s.Zone)
 	for _, shift := range shifts {
-		for d := dateAt(s.Zone, shift.Start); d.midnight().in(s.Zone) < shift.End; d++ {
-			part := shift.within(d.midnight().in(s.Zone), (d + 1).midnight().in(s.Zone))
+		for d := dateAt(s.Zone, shift.Start); clocks.moment(d.midnight()) < shift.End; d++ {
+			part := shift.within(clocks.moment(d.midnight()), clocks.moment(d.midnight()+day))
 			length := max(part.End.Time().Sub(part.Start.Time()), 0)
 			for _, user := range shift.Users {
 				h := all[card.UserKey(user)]
