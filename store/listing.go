@@ -22,16 +22,21 @@ type Filter struct {
 	Pending   string
 	Winner    string
 	Requester string
-	Client    string
-	Channel   card.Destination
-	Rule      card.Rule
-	State     card.State
-	Outcome   card.Outcome
-	Pool      string
-	Stuck     bool
+	// Called gives the ids that any of those four also means, if it is a name.
+	Called  map[string][]string
+	Client  string
+	Channel card.Destination
+	Rule    card.Rule
+	State   card.State
+	Outcome card.Outcome
+	Pool    string
+	Stuck   bool
 	// Since and Until bound the time of creation: Since <= t < Until.
 	Since, Until card.Time
 }
+
+// meant returns the user ids that one of the filter's people stands for.
+func (f Filter) meant(who string) []string { return append([]string{who}, f.Called[who]...) }
 
 // Cards lists up to limit cards, newest first, that were created before the
 // card with id before, or from the newest if that is zero. If next is not zero
@@ -71,14 +76,18 @@ type search struct {
 func (tx *Tx) search(f Filter) search {
 	s := search{tx: tx, Filter: f}
 	if f.Requester != "" {
-		s.people = append(s.people, userIndex{tx: tx, user: asRequester(f.Requester)})
+		requesters := f.meant(f.Requester)
+		for i, user := range requesters {
+			requesters[i] = asRequester(user)
+		}
+		s.people = append(s.people, userIndex{tx: tx, users: requesters})
 	}
 	if f.Winner != "" {
-		s.people = append(s.people, userIndex{tx: tx, user: f.Winner})
+		s.people = append(s.people, userIndex{tx: tx, users: f.meant(f.Winner)})
 	}
 	for _, user := range []string{f.Pending, f.User} {
 		if user != "" {
-			s.people = append(s.people, userIndex{tx, user, map[Roster]bool{}})
+			s.people = append(s.people, userIndex{tx, f.meant(user), map[Roster]bool{}})
 		}
 	}
 	if f.Pending != "" {
@@ -114,13 +123,15 @@ func (s search) selects(id card.ID) bool {
 		return false
 	}
 	c := s.tx.load(id).shown()
-	if s.Pending != "" {
-		if p, _ := s.tx.Person(id, s.Pending); c.State != card.Open || !c.Awaits(p) {
-			return false
-		}
+	awaited := func(user string) bool {
+		p, _ := s.tx.Person(id, user)
+		return c.Awaits(p)
+	}
+	if s.Pending != "" && (c.State != card.Open || !slices.ContainsFunc(s.meant(s.Pending), awaited)) {
+		return false
 	}
 	return matches(s.Channel, c.Spec.Channel) && matches(s.Rule, c.Spec.Rule) && matches(s.Outcome, c.Outcome) &&
-		matches(s.Pool, c.Spec.Pool) && matches(s.Stuck, c.Stuck) && (s.Winner == "" || c.HasWinner(s.Winner)) &&
+		matches(s.Pool, c.Spec.Pool) && matches(s.Stuck, c.Stuck) && (s.Winner == "" || slices.ContainsFunc(s.meant(s.Winner), c.HasWinner)) &&
 		!slices.ContainsFunc(s.people, func(u userIndex) bool { return !u.has(id) })
 }
 

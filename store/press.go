@@ -190,7 +190,7 @@ func (cmd Press) judge(tx *Tx, c *loadedCard, on PageMove) (verdict card.Verdict
 	press := card.Press{User: cmd.User, RealUser: real, Key: cmd.Key, Menu: cmd.Menu, Selections: cmd.Selections, Step: on.Step, Comment: on.Comment}
 	next, effects := card.Decide(c.card(), press, world{c})
 	c.store(next, effects)
-	if effects.Verdict == card.VerdictTooLate && tx.Format() >= 2 {
+	if effects.Verdict.InVain() && tx.Format() >= 2 {
 		c.indexLatecomer(cmd.User)
 	}
 	tx.kv.Put(kv.Presses, k, pressReceipt{Verdict: effects.Verdict, Round: c.Status.Round})

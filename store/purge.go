@@ -68,7 +68,7 @@ func (c *loadedCard) purgeEvents(limit int) (removed int, all bool) {
 		events = append(events, event)
 	}
 	for _, event := range events {
-		if event.Verdict == card.VerdictTooLate {
+		if event.Verdict.InVain() {
 			c.unlist(event.Actor)
 		}
 		c.tx.kv.Delete(kv.Events, kv.NewKey().Number(event.Seq))

@@ -50,19 +50,21 @@ func (c *loadedCard) indexLatecomer(user string) {
 	}
 }
 
-// userIndex finds the cards of one user, or of one requester.
+// userIndex finds the cards of one user or requester, or of several who share a name.
 type userIndex struct {
-	tx   *Tx
-	user string
-	// member says of each roster met so far whether it holds the user. It is nil
+	tx    *Tx
+	users []string
+	// member says of each roster met so far whether it holds any of them. It is nil
 	// if rosters do not count.
 	member map[Roster]bool
 }
 
 // in lists the user's cards in one segment, newest first.
 func (u userIndex) in(s segment) (ids []card.ID) {
-	for k := range u.tx.kv.Scan(kv.ByUser, s.prefix(u.user), nil) {
-		ids = append(ids, lastCard(k))
+	for _, user := range u.users {
+		for k := range u.tx.kv.Scan(kv.ByUser, s.prefix(user), nil) {
+			ids = append(ids, lastCard(k))
+		}
 	}
 	if u.member != nil {
 		sample := s.prefix(Roster(0).asUser())
@@ -81,7 +83,7 @@ func (u userIndex) in(s segment) (ids []card.ID) {
 func (u userIndex) holds(r Roster) bool {
 	held, met := u.member[r]
 	if !met {
-		held = u.tx.inRoster(r, u.user)
+		held = slices.ContainsFunc(u.users, func(user string) bool { return u.tx.inRoster(r, user) })
 		u.member[r] = held
 	}
 	return held
@@ -90,7 +92,8 @@ func (u userIndex) holds(r Roster) bool {
 // has reports whether the index lists a card.
 func (u userIndex) has(id card.ID) bool {
 	c := u.tx.load(id)
-	return u.tx.kv.Has(kv.ByUser, c.userKey(u.user)) || u.member != nil && slices.ContainsFunc(c.Rosters, u.holds)
+	listed := func(user string) bool { return u.tx.kv.Has(kv.ByUser, c.userKey(user)) }
+	return slices.ContainsFunc(u.users, listed) || u.member != nil && slices.ContainsFunc(c.Rosters, u.holds)
 }
 
 // before yields the user's cards that come before end, newest first. Given the

@@ -73,8 +73,8 @@ func TestAuth_EveryRouteHasItsRoles(t *testing.T) {
 		"GET /v1/members": {read, scopedAdmin}, "GET /v1/directory": {read, scopedAdmin}, "POST /v1/directory": {scopedAdmin},
 		"GET /v1/rotas": {send, read, scopedAdmin}, "GET /v1/calendar": {send, read, scopedAdmin},
 		"PUT /v1/rotas": {scopedAdmin}, "POST /v1/rotas": {scopedAdmin}, "DELETE /v1/rotas": {scopedAdmin},
-		"PATCH /v1/cards": {send, scopedAdmin},
-		"POST /v1/cards":  {send, scopedAdmin}, "POST /v1/alerts": {send, scopedAdmin}, "POST /v1/queue": {scopedAdmin},
+		"PATCH /v1/cards": {send, scopedAdmin}, "GET /v1/report": {send, read, scopedAdmin},
+		"POST /v1/cards": {send, scopedAdmin}, "POST /v1/alerts": {send, scopedAdmin}, "POST /v1/queue": {scopedAdmin},
 	}
 	all := routes(s)
 	if len(all) < 30 {

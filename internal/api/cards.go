@@ -35,6 +35,8 @@ func (s *Server) cardRoutes() {
 
 	handle(s, on("GET /v1/cards", "list-cards", anyone(), "List cards, newest first"), s.listCards)
 	handle(s, on("GET /v1/cards/{id}/people", "list-people", anyone(), "List who has and has not answered"), s.listPeople)
+	handle(s, on("GET /v1/cards/{id}/why", "explain-card", anyone(), "Say how things stand for one person on a card, and why"), s.explainCard)
+	handle(s, on("POST /v1/cards/preview", "preview-card", senders(), "Check and draw a card without making it"), s.previewCard)
 	handle(s, on("GET /v1/cards/{id}/face", "get-face", anyone(), "Draw a card as WeCom's template_card JSON, with its text uncut"), s.getFace)
 }
 

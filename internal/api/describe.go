@@ -49,6 +49,7 @@ func (s *Server) openLists() {
 	schemas := s.api.OpenAPI().Components.Schemas.Map()
 	for name, properties := range map[string][]string{
 		"Event": {"type", "verdict"}, "Person": {"status", "answer"}, "Job": {"kind"}, "Wait": {"for"}, "Delivery": {"state"},
+		"Explanation": {"cause"}, "Outdated": {"since"},
 	} {
 		for _, property := range properties {
 			list := schemas[name].Properties[property]

@@ -105,6 +105,10 @@ func (r *eventReader) next(tx *store.Tx, limit int) (page view.Page[placedEvent]
 		if e.Client == "" { // a client's actor is any text
 			event.ActorName = r.server.nameIn(tx, c.Spec, e.Actor)
 		}
+		if e.Type == card.EventPressed {
+			event.Chosen = c.Spec.Chosen(e.Key, e.Selections)
+		}
+		event.UserName, event.FromName = r.server.nameIn(tx, c.Spec, e.User), r.server.nameIn(tx, c.Spec, e.From)
 		return placedEvent{event, eventCursor(tx, e.Seq)}, true
 	})
 	if !page.More {

@@ -12,7 +12,7 @@ import (
 
 type listInput struct {
 	Ref       string       `query:"ref" maxLength:"256"`
-	User      string       `query:"user" maxLength:"256" doc:"Cards that asked this person, or that they pressed."`
+	User      string       `query:"user" maxLength:"256" doc:"Cards that asked this person, or that they pressed. Like the next three, it takes a user id, or a name in full."`
 	Pending   string       `query:"pending" maxLength:"256" doc:"Open cards that wait for this person."`
 	Winner    string       `query:"winner" maxLength:"256"`
 	Requester string       `query:"requester" maxLength:"256"`
@@ -35,18 +35,13 @@ func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[
 		Ref: in.Ref, User: in.User, Pending: in.Pending, Winner: in.Winner, Requester: in.Requester,
 		Rule: in.Rule, State: in.State, Outcome: in.Outcome, Pool: in.Pool, Stuck: in.Stuck,
 	}
-	switch {
-	case in.App != "" && in.Bot != "":
-		return nil, invalid("query.bot", "cannot go with app, since a card has one or the other")
-	case in.App != "":
-		filter.Channel = card.App.Named(in.App)
-	case in.Bot != "":
-		filter.Channel = card.Bot.Named(in.Bot)
-	}
 	if c.Role == RoleSend {
 		filter.Client = c.name
 	}
 	var err error
+	if filter.Channel, err = channelOf(in.App, in.Bot); err != nil {
+		return nil, err
+	}
 	if filter.Since, err = parseTime("query.since", in.Since); err != nil {
 		return nil, err
 	}
@@ -64,6 +59,12 @@ func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[
 		if !ok && place != "" {
 			return badCursor()
 		}
+		filter.Called = map[string][]string{}
+		for _, who := range []string{in.User, in.Pending, in.Winner, in.Requester} {
+			if who != "" {
+				filter.Called[who] = c.called(tx, who)
+			}
+		}
 		words := strings.ToLower(in.Search)
 		ids, next := findCards(tx, filter, before, in.Limit, func(spec *card.Spec) bool { return c.sees(spec) && mentions(spec, words) })
 		details = view.Map(ids, tx.Detail)
@@ -74,6 +75,19 @@ func (s *Server) listCards(ctx context.Context, in *listInput) (*body[view.Page[
 	})
 	page.Items = view.Map(details, s.detailOf) // outside the transaction, as nameOf needs
 	return answer(page, err)
+}
+
+// channelOf reads the filters app and bot. It is empty if neither is given.
+func channelOf(app, bot string) (card.Destination, error) {
+	switch {
+	case app != "" && bot != "":
+		return "", invalid("query.bot", "cannot go with app, since a card has one or the other")
+	case app != "":
+		return card.App.Named(app), nil
+	case bot != "":
+		return card.Bot.Named(bot), nil
+	}
+	return "", nil
 }
 
 // findCards is tx.Cards with a further test, which no index serves.

@@ -120,6 +120,11 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (*body[view.Page[v
 				job.Waiting = view.WaitOf(tx, j.Head(), time.Now())
 				waits[job.ID] = job.Waiting
 			}
+			if call, ok := j.(*store.CallJob); ok && in.State == view.Dead {
+				if since, dropped := tx.Overtaken(call); since != "" {
+					job.Outdated = &view.Outdated{Since: since, Dropped: dropped}
+				}
+			}
 			return job, true
 		})
 		return nil

@@ -122,6 +122,7 @@ func New(settings Settings, options Options) (*Server, error) {
 	s.cardRoutes()
 	s.orderRoutes()
 	s.eventRoutes()
+	s.reportRoutes()
 	s.alertRoutes()
 	s.rotaRoutes()
 	s.queueRoutes()

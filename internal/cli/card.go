@@ -42,7 +42,7 @@ func newCardCommand(e *env) *cobra.Command {
 	}
 	cmd.AddCommand(
 		&cobra.Command{Use: "show ID", Aliases: []string{"get"}, Short: "Show a card", Args: cobra.ExactArgs(1), RunE: show},
-		newCardListCommand(e), newCardExportCommand(e), newCardPeopleCommand(e), newCardEventsCommand(e), newCardWaitCommand(e),
+		newCardListCommand(e), newCardExportCommand(e), newCardPeopleCommand(e), newCardWhyCommand(e), newCardEventsCommand(e), newCardWaitCommand(e),
 		newOrderCommand(e, card.Cancel, "Cancel a card", nil),
 		newOrderCommand(e, card.Close, "Close a poll, or a claim with some seats taken", nil),
 		newOrderCommand(e, card.Release, "Take a held card from its holder, and open it again", nil),

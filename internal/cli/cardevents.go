@@ -84,7 +84,7 @@ func eventLayout(c *client, allCards bool) layout[view.Event] {
 		client    = col{"client", func(v view.Event) string { return v.Client }}
 	)
 	table := []col{{"time", timestamp}, kind, actor, client, {"detail", func(v view.Event) string {
-		return phrases(v.Key, string(v.Verdict), selectionsText(v.Selections), v.Reason)
+		return phrases(v.Key, string(v.Verdict), cmp.Or(joined(v.Chosen), selectionsText(v.Selections)), v.Reason)
 	}}}
 	if allCards {
 		table = append([]col{cardID}, table...)

@@ -58,7 +58,7 @@ func listCards(e *env, usual format, limit int, cmd *cobra.Command) *cobra.Comma
 	flags.SortFlags = false
 	for _, filter := range [][2]string{
 		{"ref", "only cards with this `REF`"},
-		{"user", "only cards that asked this `USER`, or that they pressed"},
+		{"user", "only cards that asked this `USER`, or that they pressed; a name will do, here and below"},
 		{"pending", "only open cards that wait for this `USER`"},
 		{"winner", "only cards that this `USER` won, approved or rejected"},
 		{"requester", "only approvals that this `USER` asked for"},

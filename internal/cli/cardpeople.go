@@ -14,7 +14,7 @@ import (
 )
 
 func newCardPeopleCommand(e *env) *cobra.Command {
-	var status string
+	var status, question, option string
 	var names bool
 	var output outputFlags
 	cmd := &cobra.Command{
@@ -33,15 +33,17 @@ in a group that the app's directory lacks, appears once they have answered.`,
 			if err := c.get(ctx, cardPath(d.ID)+"/people?limit=1", &first); err != nil {
 				return err
 			}
-			if first.Warning != "" && status != string(card.HasAnswered) {
+			if first.Warning != "" && status != string(card.HasAnswered) && option == "" {
 				fmt.Fprintln(e.stderr, "dibs:", first.Warning)
 			}
-			query := filters(map[string]string{"status": status, "names": strconv.FormatBool(names)})
+			query := filters(map[string]string{"status": status, "question": question, "option": option, "names": strconv.FormatBool(names)})
 			people := pages[view.Person](ctx, e, c, cardPath(d.ID)+"/people", query, 0)
 			return writeListing(e, &output, peopleLayout(c, d.Card, names), people)
 		}),
 	}
 	cmd.Flags().StringVar(&status, "status", "", "only this `STATUS`: answered, pending, unreachable or excused")
+	cmd.Flags().StringVar(&option, "option", "", "only those who chose this `OPTION`, by its id or its text")
+	cmd.Flags().StringVar(&question, "question", "", "the `KEY` or the title of the option's question, on a form with several")
 	cmd.Flags().BoolVar(&names, "names", false, "add their names and departments")
 	output.declare(cmd, asTable)
 	return cmd
@@ -60,7 +62,7 @@ func peopleLayout(c *client, of view.Card, names bool) layout[view.Person] {
 		columns = slices.Insert(columns, 1, col{"name", func(p view.Person) string { return p.Name }})
 	}
 	if of.Rule != card.RulePoll {
-		columns = append(columns, col{"selections", func(p view.Person) string { return selectionsText(p.Selections) }})
+		columns = append(columns, col{"selections", func(p view.Person) string { return cmp.Or(joined(p.Chosen), selectionsText(p.Selections)) }})
 	}
 	for _, question := range of.Tally {
 		columns = append(columns, col{cmp.Or(question.Title, question.Question), func(p view.Person) string { return chosen(question, p) }})

@@ -40,8 +40,8 @@ var (
 		`(\d+[-/ ]?)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ ]?\d+|` +
 		`\d+[-/ ]?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)\s*$`)
 	// intact is what survives that: a whole number too short to be shown as
-	// 1.2E+11, and a time as this program writes it.
-	intact = regexp.MustCompile(`^(0|[1-9]\d{0,10}|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$`)
+	// 1.2E+11, a short fraction that does not end in 0, and a time as this program writes it.
+	intact = regexp.MustCompile(`^(0|[1-9]\d{0,10}|(0|[1-9]\d{0,6})\.\d{0,2}[1-9]|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$`)
 )
 
 // cell keeps text as it is in a spreadsheet; quotes alone do not. An apostrophe

@@ -118,6 +118,11 @@ func queueOrder(e *env, action store.Action, did string, flags *orderFlags, cmd 
 				return usageErrorf("%q is not a job's number; 'dibs queue jobs' lists them", args[1])
 			}
 		}
+		if action == store.RetryDead {
+			if err := e.warnOfOutdated(ctx, c, card.Destination(args[0]), order.Job); err != nil {
+				return err
+			}
+		}
 		r := request{method: http.MethodPost, path: queuePath(card.Destination(args[0])) + "/" + string(action), body: order, key: flags.key, takes: queueOrderTime}
 		total := view.Controlled{More: true}
 		for round := 1; total.More; round++ {
@@ -222,5 +227,6 @@ func jobLayout(c *client) layout[view.Job] {
 		{"last_error", func(j view.Job) string { return j.LastError }},
 		{"priority", func(j view.Job) string { return string(j.Priority) }},
 		{"waiting", func(j view.Job) string { return strings.TrimPrefix(c.waitText(j.Waiting), "waiting ") }},
+		{"outdated", func(j view.Job) string { return outdatedText(j.Outdated) }},
 	}}
 }

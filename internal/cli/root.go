@@ -96,7 +96,7 @@ DIBS_TOKEN. DIBS_CA_FILE names the CA of an API that uses private TLS.`,
 	root.AddCommand(
 		newDemoCommand(e), newInitCommand(e), newServeCommand(e),
 		newSendCommand(e), newCardCommand(e), newQueueCommand(e), newDirectoryCommand(e),
-		newRotaCommand(e), newCalendarCommand(e), newStatusCommand(e),
+		newRotaCommand(e), newCalendarCommand(e), newReportCommand(e), newStatusCommand(e),
 		newDoctorCommand(e), newMemberCommand(e), newBackupCommand(e), newRestoreCommand(e), newRecoverCommand(e),
 		newSkipCommand(e), newVersionCommand(e),
 	)

@@ -52,6 +52,7 @@ type Person struct {
 	Answer      card.Move     `json:"answer,omitempty" enum:"claim,approve,reject,answer"`
 	AnsweredAt  time.Time     `json:"answered_at,omitzero"`
 	Selections  []Selection   `json:"selections"`
+	Chosen      []string      `json:"chosen,omitempty" doc:"The texts of the options that they chose."`
 }
 
 // PersonOf returns where p stands on a card.
@@ -59,6 +60,7 @@ func PersonOf(p card.Person, c card.Card) Person {
 	v := Person{User: p.User, Status: c.Standing(p), Step: p.Step, Named: p.Named, Selections: []Selection{}}
 	if v.Status == card.HasAnswered {
 		v.Answer, v.AnsweredAt, v.Selections = p.Answer.Move, TimeOf(p.Answer.At), selectionsOf(p.Answer.Selections)
+		v.Chosen = c.Spec.Chosen("", p.Answer.Selections)
 	}
 	return v
 }

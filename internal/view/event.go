@@ -22,9 +22,12 @@ type Event struct {
 
 	Key        string       `json:"key,omitempty" doc:"The key of the button that was pressed."`
 	Selections []Selection  `json:"selections,omitempty"`
+	Chosen     []string     `json:"chosen,omitempty" doc:"The texts of the options that the press chose. Feeds never have it."`
 	Verdict    card.Verdict `json:"verdict,omitempty" doc:"What came of a press." enum:"won,approved,rejected,answered,done,released,acted,too_late,already_answered,not_asked,own_request,not_holder,incomplete,unidentified,refreshed,at_limit,renewed,nudged,too_soon,withdrawn"`
 	Particulars
-	Result *Result `json:"result,omitempty" doc:"card.processed: a backend's answer that came when the card no longer waited for it."`
+	UserName string  `json:"user_name,omitempty" doc:"Like actor_name."`
+	FromName string  `json:"from_name,omitempty" doc:"Like actor_name."`
+	Result   *Result `json:"result,omitempty" doc:"card.processed: a backend's answer that came when the card no longer waited for it."`
 }
 
 // Particulars are what some events add. Backend calls have them too.

@@ -106,6 +106,7 @@ type Job struct {
 	DueAt       time.Time        `json:"due_at"`
 	Priority    card.Priority    `json:"priority,omitempty" enum:"high,normal,low"`
 	Waiting     *Wait            `json:"waiting,omitempty"`
+	Outdated    *Outdated        `json:"outdated,omitempty" doc:"Marks a dead call whose card has moved on."`
 }
 
 // JobOf returns the public form of a job.

@@ -42,6 +42,14 @@ func botLengths() lengths {
 	}
 }
 
+// AsSent returns f with its texts cut as an app or a bot would send them.
+func AsSent(f face.Face, inChat bool) face.Face {
+	if inChat {
+		return newCard(botLengths(), "", f).Face
+	}
+	return newCard(appLengths(), "", f).Face
+}
+
 // fit returns a copy of f whose texts are clean and short enough. Keys, ids and
 // links are never touched: a cut one would be another.
 func (n lengths) fit(f face.Face) face.Face {
