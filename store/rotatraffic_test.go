@@ -10,6 +10,13 @@ import (
 
 var rotas = []string{"ops", "ops", "dba"}
 
+func (t *traffic) changeRotas() {
+	for range 5 {
+		t.changeRota()
+		t.pass(time.Duration(t.random.IntN(9000)) * time.Millisecond)
+	}
+}
+
 // changeRota commits one of the commands of rotas, at times from an outdated view.
 func (t *traffic) changeRota() {
 	name, now := oneOf(t, rotas...), card.At(t.now)

@@ -60,7 +60,7 @@ func (t *traffic) play(commands int) {
 			do(t.fixture, store.Drawn{Task: recent(t, t.cards).TaskID(t.random.IntN(2)), Version: uint32(1 + t.random.IntN(3))})
 			do(t.fixture, store.RaiseFormat{To: 1})
 		case n < 25 && t.Format() >= 2:
-			oneOf(t, t.changeRota, t.changeRota, t.changeDirectory, t.changeCard, t.changeCard, t.changeCard)()
+			oneOf(t, t.changeRotas, t.changeRotas, t.changeDirectory, t.changeCard, t.changeCard, t.changeCard)()
 		case n < 27 && len(t.ran) > 0:
 			t.runJob(recent(t, t.ran))
 		default:

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"dibs/internal/api/apitest"
 	"dibs/internal/view"
@@ -67,6 +68,8 @@ func TestOrders_RetryAndCompleteABackendsWork(t *testing.T) {
 func TestIdempotencyKey_HoldsOnEveryPost(t *testing.T) {
 	s, _ := withClients(t)
 	id := s.Create(`"rule": "approve"`)
+	s.Do("PUT /v1/rotas/prod", rotaOf("zhangsan", "lisi")).Want(http.StatusOK)
+	s.Post("/v1/directory/ops/sync", "").Want(http.StatusOK) // so that no name arrives between two answers
 	fill := strings.NewReplacer("POST ", "", "{id}", id, "{destination}", "app:hr", "{name}", "prod")
 	for _, route := range routes(s) {
 		path, body, other := fill.Replace(route), `{"reason": "one"}`, `{"reason": "two"}`
@@ -81,6 +84,8 @@ func TestIdempotencyKey_HoldsOnEveryPost(t *testing.T) {
 				body = `{"user": "u0001", "from": "zhangsan"}`
 				other = strings.Replace(body, "u0001", "u0002", 1)
 			}
+		case strings.HasPrefix(path, "/v1/rotas"):
+			body, other = stretch("zhangsan", 0, time.Hour), stretch("zhangsan", 0, 2*time.Hour)
 		case path == "/v1/alerts/prod":
 			body, other = firing("Down", "05:00:00Z"), firing("Slow", "05:00:00Z")
 		}

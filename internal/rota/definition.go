@@ -92,10 +92,12 @@ func (d Definition) Clean() (Definition, error) {
 	return d, err
 }
 
+// machineZone is a name that only some machines know, or that means something else on each.
+var machineZone = regexp.MustCompile(`^$|^(?i:local|posix|right/)|^\.|//`)
+
 func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
-	// These mean something else on each machine.
-	if err != nil || name == "" || strings.HasPrefix(strings.ToLower(name), "local") {
+	if err != nil || machineZone.MatchString(name) {
 		return nil, wrong("time_zone", "%.64q is not a time zone; give a name such as Asia/Shanghai", name)
 	}
 	return zone, nil

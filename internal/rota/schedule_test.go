@@ -183,7 +183,7 @@ func TestDefinition_NamesTheFieldAtFault(t *testing.T) {
 		"layers[0].hours":    func(d *rota.Definition, v string) { d.Layers[0].Hours = v },
 	}
 	for field, values := range map[string][]string{
-		"time_zone":          {"", "Local", "localtime", "Asia/Beijing", "../etc/passwd"},
+		"time_zone":          {"", "Local", "localtime", "posix/Asia/Shanghai", "Asia/Beijing", "../etc/passwd"},
 		"fallback":           {"", strings.Repeat("a ", 21)},
 		"layers":             {""},
 		"layers[0].users":    {"", strings.Repeat("a ", 201)},
