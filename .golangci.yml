@@ -64,7 +64,7 @@ linters:
           deny:
             - { pkg: "dibs/", desc: "wecom builds on face, and face on card" }
         wiring:
-          files: ["**/webhook/*.go", "**/updater/*.go", "**/internal/press/*.go", "**/internal/bot/*.go", "**/internal/api/*.go", "!$test"]
+          files: ["**/webhook/*.go", "**/updater/*.go", "**/internal/press/*.go", "**/internal/bot/*.go", "**/internal/page/*.go", "**/internal/api/*.go", "!$test"]
           deny:
             - { pkg: "dibs/internal/node", desc: "node wires the parts, not the reverse" }
             - { pkg: "dibs/internal/cli", desc: "cli is the top" }

@@ -149,6 +149,9 @@ func (ch *change) cosign(o Order) {
 // mayGive holds an order from a person's own page to their own part in the card.
 func (ch *change) mayGive(o Order) bool {
 	actor := o.By.Actor
+	if o.Round != 0 && o.Round != ch.Round {
+		return false
+	}
 	if ch.Spec.Rule == RuleClaim {
 		return o.Verb == Assign && ch.State == Held && ch.HasWinner(actor)
 	}

@@ -190,6 +190,36 @@ func anyInput(t *rapid.T, c card.Card) card.Input {
 	return card.Press{User: user, RealUser: user, Key: c.Key(rapid.SampledFrom(move).Draw(t, "move")), Step: step}
 }
 
+// checkOffers holds what the personal page offers to what the rules then take.
+func checkOffers(t *rapid.T, w *cardtest.World) {
+	c := w.Card
+	if next := c.NextTick(); next != 0 && next <= w.Time {
+		return
+	}
+	for _, user := range staff {
+		p := card.Part{Person: w.Person(user)}
+		p.Member = w.InGroup(user)
+		if p.Asked = p.Named || p.Member || p.Answer != nil; !p.Asked && user != c.Spec.Requester {
+			continue
+		}
+		for _, move := range c.Moves(p) {
+			_, effects := card.Decide(c, card.Press{User: user, RealUser: user, Key: c.Key(move), Step: c.Step()}, w)
+			if v := effects.Verdict; !v.Counted() && v != card.VerdictAtLimit && move != card.MoveNudge {
+				t.Fatalf("%s is offered %s, and gets %s of %+v", user, move, v, c.Status)
+			}
+		}
+		if c.State == card.Open && c.Awaits(p.Person) && len(c.Moves(p)) == 0 {
+			t.Fatalf("the card waits for %s, who is offered nothing: %+v", user, c.Status)
+		}
+		for _, verb := range []card.Verb{card.Assign, card.Cosign} {
+			_, effects := card.Decide(c, card.Order{Verb: verb, User: "newcomer", From: user, Personal: true, By: card.By{Actor: user}}, w)
+			if slices.Contains(c.Orders(p), verb) != (effects.Refusal == nil) {
+				t.Fatalf("%s is offered %v, and %s gets %+v of %+v", user, c.Orders(p), verb, effects.Refusal, c.Status)
+			}
+		}
+	}
+}
+
 func TestDecide_KeepsItsInvariants(t *testing.T) {
 	for name, value := range map[string][2]string{"rapid.seed": {"0", "1"}, "rapid.checks": {"100", "1000"}} {
 		if f := flag.Lookup(name).Value; f.String() == value[0] {
@@ -208,6 +238,7 @@ func TestDecide_KeepsItsInvariants(t *testing.T) {
 			if fmt.Sprint(d.before.Status, *d.before.Spec) != printed {
 				t.Fatal("Decide changed the card that it was given")
 			}
+			checkOffers(t, w)
 			for name, holds := range invariants {
 				if !holds(d) {
 					t.Fatalf("it is not so that %s:\n%+v made\n%+v of\n%+v", name, d.in, d.after.Status, d.before.Status)

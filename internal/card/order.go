@@ -38,6 +38,8 @@ type Order struct {
 	Changes *Changes `cbor:"8,keyasint,omitempty" json:",omitempty" since:"2"`
 	// Personal marks an order that By.Actor gave on their own page.
 	Personal bool `cbor:"9,keyasint,omitempty" json:",omitempty" since:"2"`
+	// Round, if set, is the one that their page showed.
+	Round uint32 `cbor:"10,keyasint,omitempty" json:",omitempty" since:"2"`
 }
 
 func (o Order) apply(ch *change) {

@@ -136,6 +136,15 @@ type App struct {
 	Directory      bool // whether to read it
 	DirectoryEvery time.Duration
 	DailyLimit     int // messages, one for each person reached; 0 if not known
+
+	PageURL  string // empty if the app has no personal page
+	OAuthURL string
+	Proof    Proof
+}
+
+// Proof is the file with which WeCom checks a trusted domain. It is zero if there is none.
+type Proof struct {
+	Name, Text string
 }
 
 // CallbackKey signs and encrypts an app's callbacks.

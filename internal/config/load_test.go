@@ -101,6 +101,9 @@ func TestLoad_NamesKeyLineAndExpectation(t *testing.T) {
 		{"adopt", "directory = \"no\"\nadopt", "line 17: apps.ops.directory: expected true or false"},
 		{"adopt", "directory_every = \"999ms\"\nadopt", `line 17: apps.ops.directory_every: expected a duration from "1s"`},
 		{"adopt", "daily_limit = -1\nadopt", "line 17: apps.ops.daily_limit: expected a whole number from 0"},
+		{"adopt", "page_url = \"https://dibs.example.com/me/ops\"\nadopt", "line 17: apps.ops.page_url: expected a URL that starts with http:// or https:// and has no path"},
+		{"adopt", "verify_file = \"admin.token\"\nadopt", "line 17: apps.ops.verify_file: expected the file from WeCom's admin console under its own name"},
+		{"adopt", "verify_file = \"WW_verify_a.txt\"\nadopt", "WW_verify_a.txt: no such file"},
 		{"CallbackToken1", "${TOKEN}", "line 15: apps.ops.token: expected the callback's Token: up to 32 letters and digits; variables are not expanded in this file, so name a file that holds the value in token_file"},
 		{"erp.example.com", "${ERP_HOST}", "line 20: backends.erp.url: expected a URL that starts with http:// or https://; variables are not expanded"},
 		{"client-token-1", "1234567", "line 29: clients.ci.token: expected a token of 8 to 512"},
@@ -171,6 +174,14 @@ func TestLoad_NamesASecretFileThatPowerShellWrote(t *testing.T) {
 	if !strings.Contains(fmt.Sprint(err), "app.secret is not UTF-8") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestLoad_ThePagesKeys(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "WW_verify_Ab1.txt", "\ufeffAb1")
+	app := mustLoad(t, dir, sample(t, "adopt", "page_url = \"http://10.0.0.1:8470/\"\nverify_file = \"WW_verify_Ab1.txt\"\nadopt")).Apps["ops"]
+	equal(t, "page_url", app.PageURL, "http://10.0.0.1:8470")
+	equal(t, "verify_file", app.Proof, Proof{"WW_verify_Ab1.txt", "Ab1"})
 }
 
 func TestLoad_EmptyScopeIsStillAScope(t *testing.T) {

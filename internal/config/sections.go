@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	tmplparse "text/template/parse"
@@ -73,6 +76,10 @@ func (c *Config) readApp(t *table) App {
 		Directory:      t.boolean("directory", true),
 		DirectoryEvery: t.duration("directory_every", time.Hour, time.Second, 366*day),
 		DailyLimit:     int(t.integer("daily_limit", 0, 0, 1_000_000_000)),
+
+		PageURL:  strings.TrimRight(t.text("page_url", "", siteURL()), "/"),
+		OAuthURL: t.text("oauth_url", "https://open.weixin.qq.com/connect/oauth2/authorize", httpURL()),
+		Proof:    readProof(t),
 	}
 	if t.has("adopt") {
 		adopt := t.sub("adopt")
@@ -86,6 +93,27 @@ func (c *Config) readApp(t *table) App {
 		}
 	}
 	return app
+}
+
+// readProof takes only what looks like WeCom's file, since it is served to anybody.
+func readProof(t *table) Proof {
+	const key, most = "verify_file", 1024
+	path := t.path(key, "")
+	if path == "" {
+		return Proof{}
+	}
+	name := filepath.Base(path)
+	if !regexp.MustCompile(`^\w+_verify_[\w-]+\.txt$`).MatchString(name) {
+		t.fail(key, "expected the file from WeCom's admin console under its own name, such as WW_verify_AbC123.txt")
+		return Proof{}
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.fail(key, "%v", err)
+	} else if len(text) > most {
+		t.fail(key, "is %d bytes, and WeCom's has one short line; download it again", len(text))
+	}
+	return Proof{name, strings.TrimPrefix(string(text), "\ufeff")}
 }
 
 func readCallbackKeys(t *table) []CallbackKey {

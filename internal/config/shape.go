@@ -77,6 +77,18 @@ func urlWith(schemes ...string) shape {
 
 func httpURL() shape { return urlWith("http", "https") }
 
+// siteURL is where a whole site is, so that paths can be added to it.
+func siteURL() shape {
+	want := httpURL()
+	isURL := want.matches
+	want.expected += " and has no path, such as https://dibs.example.com"
+	want.matches = func(s string) bool {
+		u, _ := url.Parse(s)
+		return isURL(s) && strings.TrimRight(s, "/") == u.Scheme+"://"+u.Host
+	}
+	return want
+}
+
 // proxyURL has no use for a path or a query, so an @ in one of those too follows
 // a password that was cut short.
 func proxyURL() shape {

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -185,6 +186,48 @@ func checkFits(t *testing.T, f Face, room Room) {
 		if f.ReplaceText == "" {
 			within(10, b.Text)
 		}
+	}
+}
+
+func TestPainter_LinksToThePageThroughEveryChange(t *testing.T) {
+	const page, own = "https://dibs.example/me", "https://erp.example"
+	p := Painter{Page: func(card.Card) string { return page }}
+	rows := func(n int) []card.Field { return slices.Repeat([]card.Field{{Name: "项"}}, n) }
+	where := func(f Face) string {
+		switch {
+		case len(f.Rows) > maxRows:
+			return "too many rows"
+		case f.Action.URL == page:
+			return "card"
+		case slices.ContainsFunc(f.Rows, func(r Row) bool { return r.URL == page && r.Type == OpensURL }):
+			return "row"
+		}
+		return "none"
+	}
+	result := card.Order{Verb: card.Complete, Result: &card.Result{Fields: rows(3), Link: own}}
+	for _, tc := range []struct {
+		spec       card.Spec
+		first, end string
+	}{
+		{card.Spec{Rule: card.RuleApprove, Need: 2}, "card", "row"},
+		{card.Spec{Rule: card.RuleApprove, Link: own, Fields: rows(5)}, "row", "row"},
+		{card.Spec{Rule: card.RuleApprove, Link: own, Fields: rows(6)}, "none", "none"},
+		{card.Spec{Rule: card.RulePoll}, "card", "card"},
+		{card.Spec{Rule: card.RuleNotice}, "card", "card"},
+		{card.Spec{Rule: card.RulePoll, Questions: lunch(card.Radio)}, "none", "none"},
+		{card.Spec{Rule: card.RulePoll, Questions: lunch(card.Dropdown)}, "none", "none"},
+		{card.Spec{Rule: card.RuleApprove, Template: []byte(`{"card_type": "button_interaction"}`)}, "none", "none"},
+	} {
+		open := newCard(withBackend(tc.spec))
+		ended := after(open, pressBy("a", "approve"), pressBy("b", "approve"), result)
+		got := fmt.Sprint(where(p.Face(open, strings.ToUpper)), where(p.Reply(open, card.VerdictApproved, strings.ToUpper)), " ",
+			where(p.Face(ended, strings.ToUpper)), where(p.Reply(ended, card.VerdictTooLate, strings.ToUpper)))
+		if want := tc.first + tc.first + " " + tc.end + tc.end; got != want {
+			t.Errorf("%+v: got %s, want %s", tc.spec, got, want)
+		}
+	}
+	if note := p.Note(newCard(card.Spec{Rule: card.RuleApprove}), strings.ToUpper); where(note) != "card" {
+		t.Errorf("a note has %+v", note)
 	}
 }
 

@@ -25,6 +25,8 @@ const (
 type Painter struct {
 	Language Language
 	Zone     *time.Location
+	// Page, if set, gives a card's address on the personal page, or "".
+	Page func(card.Card) string
 }
 
 // People lists the users whose names c's face, replies and note need.
@@ -52,7 +54,7 @@ type drawing struct {
 // the name to show.
 func (p Painter) Face(c card.Card, names func(user string) string) Face {
 	d := drawing{p, c, names}
-	return d.spill(d.face())
+	return d.finish(d.face())
 }
 
 // Announce is Face for a chat, in answer to a press. A press gets one answer, so
@@ -63,7 +65,7 @@ func (p Painter) Announce(c card.Card, verdict card.Verdict, names func(user str
 	if verdict == card.VerdictTooLate && c.Outcome != card.Claimed {
 		f.Heading.Text = join(separator, f.Heading.Text, p.say("结束后的点击未计入", "Late presses were not counted"))
 	}
-	return d.spill(f)
+	return d.finish(f)
 }
 
 // Reply is the face for one presser: c's own, what came of the press, and what
@@ -102,7 +104,7 @@ func (p Painter) Reply(c card.Card, verdict card.Verdict, names func(user string
 	if f.Type == Buttons && !slices.ContainsFunc(f.Buttons, Button.callsBack) {
 		f.Buttons = []Button{refreshButton(d.noticeLabel())}
 	}
-	return d.spill(f)
+	return d.finish(f)
 }
 
 // Note is a short card of its own that tells what became of c, for a requester
@@ -121,7 +123,7 @@ func (p Painter) NoteReply(c card.Card, verdict card.Verdict, names func(user st
 		Action:  d.content().Action,
 	}
 	if d.drawOutcome(&f); c.Stuck {
-		f.Source = Source{Text: p.say("审批已卡住", "Stuck"), Colour: Red}
+		f.Source = d.stuck()
 	}
 	switch {
 	case c.State == card.Open && c.Step() > 0:
@@ -131,7 +133,7 @@ func (p Painter) NoteReply(c card.Card, verdict card.Verdict, names func(user st
 	default:
 		f.Buttons = []Button{refreshButton(p.say("刷新", "Refresh"))}
 	}
-	return d.spill(f)
+	return d.finish(f)
 }
 
 // Gone answers a press on a card that is no longer stored.
@@ -143,6 +145,12 @@ func (p Painter) Gone() Face {
 		Buttons:     []Button{refreshButton(label)},
 		ReplaceText: label,
 	}
+}
+
+// finish is the last touch to every face of a card.
+func (d drawing) finish(f Face) Face {
+	d.linkToPage(&f)
+	return d.spill(f)
 }
 
 func (d drawing) face() Face {
@@ -370,7 +378,11 @@ func (d drawing) drawSilence(f *Face) {
 
 // addRow falls back on the quoted block once the rows are full.
 func (d drawing) addRow(f *Face, name, value string) {
-	if len(f.Rows) < maxRows {
+	room := maxRows
+	if f.Action.Type != 0 && d.pageLink() != "" {
+		room-- // The link that the card began with must stay.
+	}
+	if len(f.Rows) < room {
 		f.Rows = append(f.Rows, Row{Name: name, Value: value})
 	} else {
 		f.Quote.Text = join("\n", f.Quote.Text, d.labelled(name, value))

@@ -27,7 +27,7 @@ const CardsShown = 4
 func (p Painter) ShiftNotice(news ShiftNews, names func(user string) string) card.Spec {
 	s := card.Spec{Title: fmt.Sprintf(p.say("轮到你值班了：%s", "You are on call: %s"), news.Rota)}
 	if news.End != 0 {
-		s.Fields = append(s.Fields, card.Field{Name: p.say("值班至", "Until"), Value: p.dayAndTime(news.End)})
+		s.Fields = append(s.Fields, card.Field{Name: p.say("值班至", "Until"), Value: p.DayAndTime(news.End)})
 	}
 	if news.Open+news.Held == 0 {
 		s.Text = p.say("没有待处理或处理中的事项", "Nothing is open or held")
@@ -78,7 +78,7 @@ type Stretch struct{ Start, End card.Time }
 func (p Painter) CoverRequest(rota, asker string, shifts []Stretch) card.Spec {
 	var lines []string
 	for _, s := range shifts[:min(len(shifts), CardsShown)] {
-		lines = append(lines, fmt.Sprintf(p.say("%s 至 %s", "%s to %s"), p.dayAndTime(s.Start), p.dayAndTime(s.End)))
+		lines = append(lines, fmt.Sprintf(p.say("%s 至 %s", "%s to %s"), p.DayAndTime(s.Start), p.DayAndTime(s.End)))
 	}
 	var total time.Duration
 	for _, s := range shifts {
@@ -96,7 +96,8 @@ func (p Painter) CoverRequest(rota, asker string, shifts []Stretch) card.Spec {
 	}
 }
 
-func (p Painter) dayAndTime(t card.Time) string {
+// DayAndTime is Moment with the day of the week.
+func (p Painter) DayAndTime(t card.Time) string {
 	local := p.local(t)
 	weekday := p.say("周"+string([]rune("日一二三四五六")[local.Weekday()]), local.Format("Mon"))
 	return local.Format("01-02 ") + weekday + local.Format(" 15:04")

@@ -196,13 +196,22 @@ func (d drawing) summary() string {
 func (d drawing) noteSummary() string {
 	switch {
 	case d.Stuck:
-		return d.say("审批人不足或无法送达 · 请联系管理员转交或加人", "Too few approvers can be reached · Ask an admin to hand it over")
+		return d.stuckAdvice()
 	case d.State == card.Open && d.Assigned != "":
 		return fmt.Sprintf(d.say("已指派给 %s", "Assigned to %s"), d.names(d.Assigned))
 	case d.State != card.Open:
 		return join(separator, d.summary(), d.from()) // It may be all that cc sees of the card.
 	}
 	return d.summary()
+}
+
+func (d drawing) stuck() Source { return Source{Text: d.say("已卡住", "Stuck"), Colour: Red} }
+
+func (d drawing) stuckAdvice() string {
+	if d.Spec.Rule != card.RuleApprove {
+		return d.say("有人无法送达 · 请联系管理员", "Some people cannot be reached · Ask an admin")
+	}
+	return d.say("审批人不足或无法送达 · 请联系管理员转交或加人", "Too few approvers can be reached · Ask an admin to hand it over")
 }
 
 func (d drawing) from() string {

@@ -23,6 +23,7 @@ import (
 	"dibs/internal/api"
 	"dibs/internal/bot"
 	"dibs/internal/config"
+	"dibs/internal/page"
 	"dibs/internal/people"
 	"dibs/internal/press"
 	"dibs/internal/wecom"
@@ -66,6 +67,7 @@ type Node struct {
 	people  *people.People
 	presses *press.Path
 	webhook *webhook.Handler
+	page    *page.Handler
 	bots    *bot.Bots
 	updater *updater.Updater
 	api     *api.Server
@@ -137,7 +139,8 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 		return err
 	}
 	n.openPeople(cfg)
-	n.presses = press.New(n.cluster, painter(cfg), n.registry)
+	n.presses = press.New(n.cluster, n.painter(cfg), n.registry)
+	n.page = page.New(pageSettings(cfg), page.Options{Cluster: n.cluster, Presses: n.presses, Apps: n.apps, Logger: n.log, Metrics: n.registry})
 	n.webhook, err = webhook.New(webhookSettings(cfg), webhook.Options{
 		Presses: n.presses, Names: n.names, OnAppEvent: n.people.OnAppEvent, Logger: n.log, Metrics: n.registry,
 	})
@@ -150,12 +153,12 @@ func (n *Node) openParts(cfg *config.Config) (err error) {
 	}
 	n.updater, err = updater.New(updater.Options{
 		Node: cfg.Name, Store: n.cluster.Store(), Log: n.cluster, Apps: n.apps, Bots: n.bots, Logger: n.log, Metrics: n.registry,
-	}, updaterSettings(cfg))
+	}, updaterSettings(cfg, n.painter(cfg)))
 	if err != nil {
 		return err
 	}
 	n.backups = newBackups(cfg.Name, cfg.Backup, n.backup, n.empty, n.log)
-	if n.api, err = api.New(apiSettings(cfg), api.Options{Cluster: n.cluster, Node: n, Pacing: n.updater, People: n.people, Logger: n.log, Metrics: n.registry}); err != nil {
+	if n.api, err = api.New(apiSettings(cfg, n.painter(cfg)), api.Options{Cluster: n.cluster, Node: n, Pacing: n.updater, People: n.people, Logger: n.log, Metrics: n.registry}); err != nil {
 		return err
 	}
 	n.registry.MustRegister(newGauges(n))

@@ -10,6 +10,7 @@ import (
 	"dibs/internal/alert"
 	"dibs/internal/card"
 	"dibs/internal/config"
+	"dibs/internal/page"
 	"dibs/internal/people"
 	"dibs/internal/view"
 	"dibs/store"
@@ -140,6 +141,7 @@ func laterSettings(cfg *config.Config) (all []laterSetting) {
 		all = append(all,
 			laterSetting{section + "directory", 2, app.Directory},
 			laterSetting{section + "daily_limit", 2, app.DailyLimit > 0},
+			laterSetting{section + "page_url", page.Format, app.PageURL != ""},
 		)
 	}
 	for _, name := range names(cfg.Alerts) {

@@ -58,10 +58,10 @@ func TestNode_EveryNodeSaysHowTheDirectoryStands(t *testing.T) {
 }
 
 func TestFindings_SettingsThatWaitForTheFormat(t *testing.T) {
-	cfg := &config.Config{Apps: map[string]config.App{"hr": {DailyLimit: 9}, "ops": {Directory: true}}}
+	cfg := &config.Config{Apps: map[string]config.App{"hr": {DailyLimit: 9}, "ops": {Directory: true, PageURL: "https://x.example"}}}
 	var before, after findings
 	before.checkWaitingSettings(cfg, 1)
-	wantText(t, describe(t, before), "warn [] format: these settings do nothing at format 1: apps.hr.daily_limit, apps.ops.directory =>")
+	wantText(t, describe(t, before), "warn [] format: these settings do nothing at format 1: apps.hr.daily_limit, apps.ops.directory, apps.ops.page_url =>")
 	if after.checkWaitingSettings(cfg, 2); len(after) > 0 {
 		t.Errorf("after the raise: %v", after)
 	}

@@ -68,8 +68,8 @@ func (n *Node) switchTo(cfg *config.Config) error {
 		func(c *config.Config) error { return n.apps.Reload(appSettings(c)) },
 		func(c *config.Config) error { return n.webhook.Reload(webhookSettings(c)) },
 		func(c *config.Config) error { return n.bots.Reload(botSettings(c)) },
-		func(c *config.Config) error { return n.updater.Reload(updaterSettings(c)) },
-		func(c *config.Config) error { return n.api.Reload(apiSettings(c)) },
+		func(c *config.Config) error { return n.updater.Reload(updaterSettings(c, n.painter(c))) },
+		func(c *config.Config) error { return n.api.Reload(apiSettings(c, n.painter(c))) },
 	}
 	for i, reload := range parts {
 		if err := reload(cfg); err != nil {
@@ -82,7 +82,8 @@ func (n *Node) switchTo(cfg *config.Config) error {
 	for port, cert := range certs {
 		port.cert.Store(cert)
 	}
-	n.presses.Reload(painter(cfg))
+	n.presses.Reload(n.painter(cfg))
+	n.page.Reload(pageSettings(cfg))
 	n.people.Reload(peopleSettings(cfg))
 	n.backups.reload(cfg.Backup)
 	n.level.Set(cfg.Log.Level)

@@ -22,7 +22,7 @@ func (n *Node) checkRotas(f *findings, cfg *config.Config) {
 }
 
 func (f *findings) checkRotas(tx *store.Tx, cfg *config.Config, now card.Time) error {
-	settings := apiSettings(cfg)
+	settings := apiSettings(cfg, painter(cfg))
 	for _, source := range names(cfg.Alerts) {
 		if cause, cure, found := strings.Cut(settings.SourceProblem(tx, source), "; "); found {
 			f.fail(string(card.Alerts.Named(source)), cure, "refuses every alert, since %s", cause)

@@ -12,7 +12,7 @@ import (
 func (n *Node) callbackRoutes() http.Handler {
 	// This port faces the internet, and the reasons name inner addresses.
 	mux := n.healthRoutes(false)
-	return n.webhook.Before(mux)
+	return n.page.Before(n.webhook.Before(mux))
 }
 
 func (n *Node) apiRoutes() http.Handler {

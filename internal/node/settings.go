@@ -114,12 +114,12 @@ func botSettings(cfg *config.Config) bot.Settings {
 	})}
 }
 
-func updaterSettings(cfg *config.Config) updater.Settings {
+func updaterSettings(cfg *config.Config, painter face.Painter) updater.Settings {
 	endpoint := func(e config.Endpoint) updater.Endpoint {
 		return updater.Endpoint{Retry: updater.Retry(e.Retry), URL: e.URL, Secrets: reveal(e.Secrets), Timeout: e.Timeout, Roots: e.Roots}
 	}
 	return updater.Settings{
-		Painter:   painter(cfg),
+		Painter:   painter,
 		Retention: cfg.Retention,
 		Apps: convert(cfg.Apps, func(a config.App) updater.App {
 			return updater.App{Retry: updater.Retry(a.Retry), DailyLimit: a.DailyLimit}
@@ -133,7 +133,7 @@ func updaterSettings(cfg *config.Config) updater.Settings {
 	}
 }
 
-func apiSettings(cfg *config.Config) api.Settings {
+func apiSettings(cfg *config.Config, painter face.Painter) api.Settings {
 	var blind []card.Destination
 	for name, b := range cfg.Bots {
 		if b.App == "" {
@@ -150,7 +150,7 @@ func apiSettings(cfg *config.Config) api.Settings {
 		CorpIDs:      convert(cfg.Apps, func(a config.App) string { return a.CorpID }),
 		Backends:     convert(cfg.Backends, hears),
 		Alerts:       convert(cfg.Alerts, alertSettings),
-		Painter:      painter(cfg),
+		Painter:      painter,
 		MaxBacklog:   cfg.MaxBacklog,
 	}
 }

@@ -1,4 +1,4 @@
-// Package press is the one path of a press, for apps and bots alike: commit it,
+// Package press is the one path of a press, for apps, bots and the page alike: commit it,
 // then draw the answer from the card as that command left it.
 //
 // Nothing is ever decided from a local read, so nobody is told anything that a
@@ -67,6 +67,8 @@ type Request struct {
 	Directory card.Destination
 	// Adopt is set for another system's card that is ours to arbitrate.
 	Adopt *store.Adopt
+	// Page is set for a move on the personal page.
+	Page *store.PageMove
 }
 
 // Decide commits a press. After an error it may or may not have counted, and
@@ -76,7 +78,7 @@ func (p *Path) Decide(ctx context.Context, r Request) (store.Pressed, error) {
 	defer cancel()
 	result, err := store.Do(ctx, p.log, store.Press{
 		Channel: r.Channel, Task: r.TaskID, User: r.User, CreateTime: r.Time, Key: r.Key, Menu: r.Menu,
-		Selections: r.Selections, Code: r.Code, Directory: r.Directory, Adopt: r.Adopt,
+		Selections: r.Selections, Code: r.Code, Directory: r.Directory, Adopt: r.Adopt, Page: r.Page,
 	})
 	verdict := string(result.Verdict)
 	if err != nil {
