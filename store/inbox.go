@@ -53,9 +53,9 @@ func (tx *Tx) requests(app card.Destination, user string, limit int) []card.ID {
 		found, _ := tx.Cards(Filter{Channel: app, Requester: user, State: state}, card.ID{}, limit)
 		ids = append(ids, found...)
 	}
-	index, newest := userIndex{tx: tx, user: asRequester(user)}, segment(tx.total().Made/cardsPerSegment)
+	index, newest := userIndex{tx: tx, users: []string{asRequester(user)}}, segment(tx.total().Made/cardsPerSegment)
 	for back := range min(newest+1, recentSegments) {
-		for _, id := range index.in(newest - back) {
+		for _, id := range index.in(newest-back, "") {
 			if len(ids) < limit && !slices.Contains(ids, id) && tx.load(id).spec.Channel == app {
 				ids = append(ids, id)
 			}

@@ -2,7 +2,9 @@ package store_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,6 +45,32 @@ func storeWithInbox(b *testing.B, cards, openEvery int) *store.Store {
 		}
 	}
 	return s
+}
+
+func TestInbox_FindsWhatAScanWould(t *testing.T) {
+	f := open(t)
+	do(f, store.RaiseFormat{To: store.Format})
+	random := rand.New(rand.NewPCG(5, 6))
+	var commands [][]byte
+	var want []card.ID
+	for i := range 4500 { // Segments with few open cards, with none, and with many.
+		user := []string{"a", "b", "c"}[random.IntN(3)]
+		create := f.request(card.Spec{}, user)
+		commands = append(commands, store.Encode(create))
+		if i < 1000 && random.IntN(50) > 0 || i >= 1000 && i < 3000 || random.IntN(4) > 0 && i >= 3000 {
+			commands = append(commands, store.Encode(f.press(create.ID, user, "claim")))
+		} else if user == "a" {
+			want = slices.Insert(want, 0, create.ID)
+		}
+		f.pass(time.Millisecond)
+	}
+	_, err := f.Apply([]store.Entry{{Index: f.Position().Index + 1, Term: 1, Data: store.EncodeEntry(f.now, commands)}})
+	f.must(err)
+
+	head := read(f, func(tx *store.Tx) store.Listing { return tx.Inbox("app:ops", "A", 30).Waiting })
+	if got := f.list(store.Filter{Pending: "a"}, 7); !slices.Equal(got, want) || len(head.Cards) != 30 || head.Next != want[29] {
+		t.Errorf("listed %d cards, want %d; the inbox has %d", len(got), len(want), len(head.Cards))
+	}
 }
 
 // Compare the sizes within each kind of store.

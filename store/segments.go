@@ -59,25 +59,67 @@ type userIndex struct {
 	member map[Roster]bool
 }
 
-// in lists the user's cards in one segment, newest first.
-func (u userIndex) in(s segment) (ids []card.ID) {
-	for _, user := range u.users {
-		for k := range u.tx.kv.Scan(kv.ByUser, s.prefix(user), nil) {
-			ids = append(ids, lastCard(k))
+// in lists the user's cards in one segment, newest first: those in a state, or all if that is empty.
+func (u userIndex) in(s segment, state card.State) (ids []card.ID) {
+	for prefix := range u.prefixes(s) {
+		if state != "" {
+			ids = slices.AppendSeq(ids, u.tx.inState(prefix, state))
+			continue
 		}
-	}
-	if u.member != nil {
-		sample := s.prefix(Roster(0).asUser())
-		rosters := sample[:len(sample)-16]
-		for k := range u.tx.kv.Scan(kv.ByUser, rosters, nil) {
-			n, _ := strconv.ParseUint(string(k[len(rosters):len(sample)]), 16, 64)
-			if u.holds(Roster(n)) {
-				ids = append(ids, lastCard(k))
-			}
+		for k := range u.tx.kv.Scan(kv.ByUser, prefix, nil) {
+			ids = append(ids, lastCard(k))
 		}
 	}
 	slices.SortFunc(ids, func(a, b card.ID) int { return bytes.Compare(b[:], a[:]) })
 	return slices.Compact(ids)
+}
+
+// prefixes yields the users' own in a segment, and that of each roster there that holds them.
+func (u userIndex) prefixes(s segment) iter.Seq[kv.Key] {
+	return func(yield func(kv.Key) bool) {
+		for _, user := range u.users {
+			if !yield(s.prefix(user)) {
+				return
+			}
+		}
+		if u.member == nil {
+			return
+		}
+		sample := s.prefix(Roster(0).asUser())
+		rosters := sample[:len(sample)-16]
+		for k, _ := u.tx.kv.Seek(kv.ByUser, rosters); bytes.HasPrefix(k, rosters); {
+			prefix := slices.Clone(k[:len(sample)])
+			if n, _ := strconv.ParseUint(string(prefix[len(rosters):]), 16, 64); u.holds(Roster(n)) && !yield(prefix) {
+				return
+			}
+			k, _ = u.tx.kv.Seek(kv.ByUser, append(prefix, 0xff)) // No id begins so.
+		}
+	}
+}
+
+// inState yields the cards under a prefix of the index by user that are in a state.
+// Each index leaps to the other's next card, so the work is that of the shorter.
+func (tx *Tx) inState(prefix kv.Key, state card.State) iter.Seq[card.ID] {
+	from := func(b kv.Bucket, prefix kv.Key, id []byte) []byte {
+		if k, _ := tx.kv.Seek(b, slices.Concat(prefix, id)); bytes.HasPrefix(k, prefix) {
+			return k[len(prefix):]
+		}
+		return nil
+	}
+	return func(yield func(card.ID) bool) {
+		for own := from(kv.ByUser, prefix, nil); own != nil; {
+			next := from(kv.ByState, kv.NewKey().Text(string(state)), own)
+			if next == nil {
+				return
+			}
+			if bytes.Equal(next, own) {
+				if next = slices.Concat(own, []byte{0}); !yield(card.ID(own)) {
+					return
+				}
+			}
+			own = from(kv.ByUser, prefix, next)
+		}
+	}
 }
 
 func (u userIndex) holds(r Roster) bool {
@@ -97,16 +139,18 @@ func (u userIndex) has(id card.ID) bool {
 }
 
 // before yields the user's cards that come before end, newest first. Given the
-// state of an unfinished card, it passes over the segments that have none in it,
-// so that finding what waits for someone does not cost a look at the whole history.
+// state of an unfinished card, it yields only those in it, and finding what waits for
+// someone does not cost a look at the whole history.
 func (u userIndex) before(end card.ID, state card.State) iter.Seq[card.ID] {
 	segments := u.tx.segmentsBefore(end)
-	if state != "" && !state.Ended() {
-		segments = u.tx.segmentsOf(slices.Collect(u.tx.newestFirst(kv.ByState, kv.NewKey().Text(string(state)), end)))
+	if state == "" || state.Ended() {
+		state = ""
+	} else {
+		segments = u.tx.segmentsWith(state, end)
 	}
 	return func(yield func(card.ID) bool) {
 		for s := range segments {
-			for _, id := range u.in(s) {
+			for _, id := range u.in(s, state) {
 				if bytes.Compare(id[:], end[:]) < 0 && !yield(id) {
 					return
 				}
@@ -120,6 +164,35 @@ func (tx *Tx) segmentsBefore(end card.ID) iter.Seq[segment] {
 		oldest := tx.segmentFrom(card.ID{})
 		for s := tx.segmentFrom(end) + 1; s > oldest && yield(s-1); s-- {
 		}
+	}
+}
+
+// stragglers is how many unfinished cards are worth finding one by one.
+const stragglers = 64
+
+// segmentsWith yields, newest first, the segments that may have a card in a state
+// from before end. It goes straight to those of the oldest such cards, which lie far
+// apart, and takes every segment after them.
+func (tx *Tx) segmentsWith(state card.State, end card.ID) iter.Seq[segment] {
+	prefix := kv.NewKey().Text(string(state))
+	var oldest []card.ID
+	for k := range tx.kv.Scan(kv.ByState, prefix, nil) {
+		if bytes.Compare(k[len(prefix):], end[:]) >= 0 || len(oldest) == stragglers {
+			break
+		}
+		oldest = append(oldest, lastCard(k))
+	}
+	slices.Reverse(oldest)
+	return func(yield func(segment) bool) {
+		for newest := range tx.newestFirst(kv.ByState, prefix, end) {
+			for s := tx.load(newest).Segment; s > tx.load(oldest[0]).Segment; s-- {
+				if !yield(s) {
+					return
+				}
+			}
+			break
+		}
+		tx.segmentsOf(oldest)(yield)
 	}
 }
 

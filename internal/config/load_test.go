@@ -75,7 +75,7 @@ func TestLoad_ValuesAndDefaults(t *testing.T) {
 		CorpID: "ww0123456789abcdef", AgentID: 1000017, Secret: NewSecret("app-secret-1"),
 		Keys:   []CallbackKey{{NewSecret("CallbackToken1"), NewSecret("abcdefghijklmnopqrstuvwxyz0123456789ABCDEFG")}},
 		APIURL: "https://qyapi.weixin.qq.com", Adopt: &Adopt{Keys: []string{"claim"}, Backend: "erp"}, Retry: retry,
-		Directory: true, DirectoryEvery: time.Hour,
+		Directory: true, DirectoryEvery: time.Hour, OAuthURL: "https://open.weixin.qq.com/connect/oauth2/authorize",
 	})
 	equal(t, "events", strings.Join(c.Backends["erp"].Events, " "), "claimed approved rejected closed released done expired cancelled failed")
 	equal(t, "window", c.Feeds["audit"].Window, 5*time.Second)

@@ -32,7 +32,7 @@ type shift struct {
 	// Covers are the addresses of the open cards that ask for cover of it.
 	Covers []string
 
-	// Start and End fill the form that asks for cover.
+	// Start and End fill the form that asks for cover. There is no Token once all of it is asked for.
 	Start, End, Token string
 	start             card.Time
 }
@@ -78,6 +78,9 @@ func (v *visit) shiftOf(r *oncall.Rota, s rota.Shift, covers []card.Card) shift 
 	for _, c := range covers {
 		if overlaps(c.Spec.Cover, s.Start, s.End) {
 			shown.Covers = append(shown.Covers, v.base+cardPath(c.ID))
+		}
+		if c.Spec.Cover.Start <= max(s.Start, r.Now) && c.Spec.Cover.End >= s.End {
+			shown.Token = ""
 		}
 	}
 	return shown
