@@ -12,11 +12,14 @@ import (
 const AttemptsKept = 65 * time.Minute
 
 // Attempt is one try at a send. A new leader paces itself by those of the last.
+// From format 2 on only a send's latest is kept, since at most one can arrive.
 type Attempt struct {
 	At          card.Time        `cbor:"1,keyasint"`
 	Destination card.Destination `cbor:"2,keyasint"`
 	To          card.Audience    `cbor:"3,keyasint"`
 	Roster      Roster           `cbor:"4,keyasint,omitempty" since:"2"`
+	// Job is part of the record's key.
+	Job uint64 `cbor:"-"`
 }
 
 func (j *SendJob) attemptKey() kv.Key { return timeKey(j.BegunAt).Number(j.ID) }
@@ -24,8 +27,8 @@ func (j *SendJob) attemptKey() kv.Key { return timeKey(j.BegunAt).Number(j.ID) }
 // Attempts yields the attempts of at least the last AttemptsKept, oldest first.
 func (tx *Tx) Attempts() iter.Seq[Attempt] {
 	return func(yield func(Attempt) bool) {
-		for _, a := range kv.Records[Attempt](tx.kv, kv.Attempts, nil, nil) {
-			if !yield(a) {
+		for k, a := range kv.Records[Attempt](tx.kv, kv.Attempts, nil, nil) {
+			if a.Job = k.LastNumber(); !yield(a) {
 				return
 			}
 		}
@@ -66,7 +69,9 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 	case !s.MayExist():
 		s.Drawn = drawn.FaceVersion()
 	}
-	s.UnknownAttempts++
+	if s.UnknownAttempts++; tx.Format() >= 2 {
+		j.forgetAttempt(tx)
+	}
 	j.BegunAt, j.Attempt = tx.now, cmd.Attempt
 	tx.Queue.Save(j)
 	tx.kv.Put(kv.Attempts, j.attemptKey(), Attempt{At: tx.now, Destination: j.Destination, To: j.To, Roster: j.Roster})
@@ -78,11 +83,17 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 func (j *SendJob) takeBack(c *loadedCard) {
 	s := &c.send(j.Send).Send
 	s.UnknownAttempts = max(s.UnknownAttempts-1, 0)
-	if c.tx.kv.Has(kv.Attempts, j.attemptKey()) {
-		c.tx.kv.Delete(kv.Attempts, j.attemptKey())
-		j.countInDay(c.tx, -1)
+	if s.UnknownAttempts == 0 || c.tx.Format() < 2 {
+		j.forgetAttempt(c.tx)
 	}
 	c.planRedraw(j.Send, 0)
+}
+
+func (j *SendJob) forgetAttempt(tx *Tx) {
+	if tx.kv.Has(kv.Attempts, j.attemptKey()) {
+		tx.kv.Delete(kv.Attempts, j.attemptKey())
+		j.countInDay(tx, -1)
+	}
 }
 
 // Day counts an app's messages in one of WeCom's days, one for each person.

@@ -1,6 +1,7 @@
 package updater
 
 import (
+	"cmp"
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
@@ -22,49 +23,81 @@ const (
 // admit prepares w to post a line's first send or, if not all its people have room,
 // to divide or merge it. Otherwise it puts the line to sleep, and returns false.
 func (d *destination) admit(tx *store.Tx, l *line, j *store.SendJob, w *work) bool {
-	sleep := func(until card.Time, why view.Wait) bool {
-		d.backlog.sleep(l, until, why)
-		d.due(until)
-		return false
-	}
 	chat := j.To.Chat
 	if waiting, busy := d.posting[chat]; busy { // One at a time keeps a chat's messages in order.
 		d.posting[chat] = append(waiting, l.lineKey)
-		return sleep(untilWoken, view.Wait{For: view.ForTurn})
+		d.backlog.sleep(l, untilWoken, view.Wait{For: view.ForTurn})
+		return false
 	}
 	if d.pacer == nil {
 		d.pacer = newPacer(tx, d.name)
 	}
+	d.pacer.advance(d.now)
 	to := recipientsOf(tx, j.To, j.Roster)
-	if !d.pacer.dayHasRoom(to, l.share, d.settings.targets[d.name].dailyLimit, d.now) {
-		tomorrow := store.DayStart(d.now).Add(24 * time.Hour)
-		return sleep(tomorrow, view.Wait{For: view.ForDailyLimit, Until: view.TimeOf(tomorrow)})
+	// WeCom takes a task id once, so a repeat moves into the room of the attempt before it.
+	d.pacer.giveBack(slot{to, d.pacer.unsure[j.ID]})
+	until, why := d.plan(tx, l, j, to, &w.sending)
+	if until != 0 {
+		d.backlog.sleep(l, until, why)
+		d.due(until)
 	}
+	if w.slot.at == 0 {
+		d.pacer.take(slot{to, d.pacer.unsure[j.ID]})
+	} else if d.pacer.take(w.slot); chat != "" {
+		d.posting[chat] = nil
+	}
+	return until == 0
+}
 
+// plan fills in what to do with a send now, or else says until when it must wait.
+func (d *destination) plan(tx *store.Tx, l *line, j *store.SendJob, to recipients, next *sending) (until card.Time, why view.Wait) {
+	if !d.pacer.dayHasRoom(to, l.share, d.settings.targets[d.name].dailyLimit) {
+		if mergeable(tx, j) {
+			next.merge = mergeOf(j)
+			return 0, why
+		}
+		tomorrow := d.pacer.day.Start.Add(24 * time.Hour)
+		return tomorrow, view.Wait{For: view.ForDailyLimit, Until: view.TimeOf(tomorrow)}
+	}
 	short := d.pacer.shortage(to, l.share, d.now)
 	some := len(short.keys) > 0 && len(short.keys) < len(to.keys)
-	why := view.Wait{For: view.ForAllowance, Who: short.slowest, Until: view.TimeOf(short.last)}
+	if some && d.whole[j.ID] {
+		// It cannot leave anybody behind, so it goes ahead of a busy person's own backlog.
+		short = d.pacer.shortage(to, max(l.share, alertShare), d.now)
+	}
+	whole := d.whole[j.ID] || to.unknown || tx.Format() < 2
+	why = view.Wait{For: view.ForAllowance, Who: short.slowest, Until: view.TimeOf(short.last)}
 	switch {
 	case short.last == 0:
-		if w.slot = d.pacer.reserve(to, d.now); chat != "" {
-			d.posting[chat] = nil
+		next.slot = slot{to, d.now.Add(flightTime)}
+	case mergeable(tx, j) && (!some || !j.To.HasGroups() || whole):
+		if next.merge = mergeOf(j); some && !j.To.HasGroups() {
+			next.merge.Only = slices.DeleteFunc(slices.Clone(j.To.Users), func(user string) bool { return !holds(short.keys, card.UserKey(user)) })
 		}
-	case mergeable(tx, j) && (!some || !j.To.HasGroups() || l.whole):
-		w.merge = &store.Merge{Job: j.Ref(), Summary: card.NewID(time.Now()), Window: summaryWindow}
-		if some && !j.To.HasGroups() {
-			w.merge.Only = slices.DeleteFunc(slices.Clone(j.To.Users), func(user string) bool { return !holds(short.keys, card.UserKey(user)) })
-		}
-	case l.whole, to.unknown, l.rank > card.High.Rank() && short.last <= d.now.Add(togetherWithin):
-		return sleep(short.last, why)
-	case some:
-		w.divide = &store.DivideSend{Job: j.Ref(), Users: short.keys}
-		if 2*len(short.keys) > len(to.keys) {
-			w.divide.Users, w.divide.HaveRoom = slices.DeleteFunc(to.keys, func(key string) bool { return holds(short.keys, key) }), true
-		}
+	case whole:
+		return short.last, why
+	case !some:
+		return short.first, why
+	case l.rank > card.High.Rank() && short.last <= d.now.Add(togetherWithin) && !l.first.gathered:
+		l.first.gathered = true
+		return short.last, why
 	default:
-		return sleep(short.first, why)
+		next.divide = divisionOf(j, to.keys, short.keys)
 	}
-	return true
+	return 0, why
+}
+
+func mergeOf(j *store.SendJob) *store.Merge {
+	return &store.Merge{Job: j.Ref(), Summary: card.NewID(time.Now()), Window: summaryWindow}
+}
+
+// divisionOf lists those who lack room or those who have it, whichever are fewer.
+func divisionOf(j *store.SendJob, all, lacking []string) *store.DivideSend {
+	if 2*len(lacking) <= len(all) {
+		return &store.DivideSend{Job: j.Ref(), Users: lacking}
+	}
+	having := slices.DeleteFunc(slices.Clone(all), func(key string) bool { return holds(lacking, key) })
+	return &store.DivideSend{Job: j.Ref(), Users: having, HaveRoom: true}
 }
 
 func holds(sorted []string, key string) bool {
@@ -84,10 +117,14 @@ func (d *destination) finishSend(j *store.SendJob, w *work) {
 	if w.indivisible {
 		d.whole[j.ID] = true
 	}
-	if w.slot == nil {
+	if w.slot.at == 0 {
 		return
 	}
-	d.pacer.settle(w.slot, w.arrived)
+	d.pacer.giveBack(w.slot)
+	d.pacer.take(slot{w.slot.to, cmp.Or(w.arrived, d.pacer.unsure[j.ID])})
+	if w.unsure {
+		d.pacer.unsure[j.ID] = w.arrived
+	}
 	waiting := d.posting[j.To.Chat]
 	delete(d.posting, j.To.Chat)
 	switch {

@@ -37,6 +37,8 @@ type ticket struct {
 	key     lineKey
 	// failed is set once the job has spent an attempt.
 	failed bool
+	// gathered is set once a send has waited for the rest of its people: see togetherWithin.
+	gathered bool
 	// line is nil until the job is due.
 	line *line
 }
@@ -49,8 +51,9 @@ type lineKey struct {
 	// The rest is for sends. audience digests their recipients.
 	share    share
 	audience [16]byte
-	// whole marks those that cannot be divided.
-	whole bool
+	// alone is the id of a send that has a line to itself. One that has been tried
+	// may have room where its like have none, and may not be divided where they can.
+	alone uint64
 }
 
 // line holds due jobs, oldest first.
@@ -74,6 +77,8 @@ type backlog struct {
 	// awake holds each pool's lines by priority and then by age, and asleep the rest, soonest first.
 	awake  [pools]*btree.BTreeG[*line]
 	asleep *btree.BTreeG[*line]
+	// unread holds the jobs that a new backlog has still to read. None of them is urgent.
+	unread []uint64
 }
 
 const treeDegree = 16
@@ -165,6 +170,22 @@ func (b *backlog) wakeLines(by card.Time) (next card.Time) {
 		b.sleep(l, 0, view.Wait{})
 	}
 	return 0
+}
+
+// hasten makes the jobs that have failed due at once.
+func (b *backlog) hasten(now card.Time) {
+	var failed []*ticket
+	b.early.Ascend(func(t *ticket) bool {
+		if t.failed {
+			failed = append(failed, t)
+		}
+		return true
+	})
+	for _, t := range failed {
+		b.early.Delete(t)
+		t.due = now
+		b.add(t, now)
+	}
 }
 
 // nextRetry returns the job, of those that have failed, that is due soonest.

@@ -9,6 +9,10 @@ import (
 	"slices"
 )
 
+// jobsPerDispatch bounds how many of a destination's jobs the scheduler reads, or
+// finds no room for, before it looks for what is new. An urgent card waits no longer.
+const jobsPerDispatch = 1000
+
 // destination is the scheduler's view of one destination.
 type destination struct {
 	*term
@@ -25,6 +29,8 @@ type destination struct {
 	whole map[uint64]bool
 
 	probing probing
+	// redrawsAt is when WeCom may take redraws again, after it has refused one for their rate.
+	redrawsAt card.Time
 	// cutAt is when a feed's window closes.
 	cutAt card.Time
 }
@@ -45,33 +51,48 @@ func (d *destination) follow(tx *store.Tx, changed []uint64) {
 		d.backlog = nil
 		return
 	}
-	if d.backlog == nil || d.state.Hastened != hastened {
-		d.backlog, d.probing.at, changed = newBacklog(), 0, nil
+	switch {
+	case d.backlog == nil:
+		d.backlog, d.probing.at = newBacklog(), 0
+		changed = slices.Collect(tx.Queue.Urgent(d.name))
 		for id := range tx.Queue.Ready(d.name) {
-			changed = append(changed, id)
+			d.backlog.unread = append(d.backlog.unread, id)
 		}
+	case d.state.Hastened != hastened:
+		d.backlog.hasten(d.now)
+		d.probing.at = 0
+	}
+	n := min(len(d.backlog.unread), jobsPerDispatch)
+	changed = append(changed, d.backlog.unread[:n]...)
+	if d.backlog.unread = d.backlog.unread[n:]; len(d.backlog.unread) > 0 {
+		d.comeBack()
 	}
 	slices.Sort(changed)
 	for _, id := range slices.Compact(changed) {
-		ref := queue.Ref{Destination: d.name, ID: id}
-		if d.running[ref] {
-			continue // It is read again when it ends.
-		}
-		d.backlog.remove(id)
-		if h := tx.Queue.Header(ref); h == nil {
-			delete(d.whole, id)
-		} else if tx.Queue.IsReady(h) {
-			d.backlog.add(&ticket{id: id, age: h.Age(), due: d.state.DueAt(h), key: d.lineOf(tx, h), failed: h.Attempts > 0}, d.now)
-		}
+		d.read(tx, queue.Ref{Destination: d.name, ID: id})
 	}
 }
 
-func (d *destination) lineOf(tx *store.Tx, h *queue.Header) lineKey {
-	key := lineKey{pool: endpointPool, rank: h.Priority.Rank()}
+// read replaces what the backlog has of a job.
+func (d *destination) read(tx *store.Tx, ref queue.Ref) {
+	if d.running[ref] {
+		return // It is read again when it ends.
+	}
+	d.backlog.remove(ref.ID)
+	job := tx.Queue.Job(ref)
+	if job == nil {
+		delete(d.whole, ref.ID)
+	} else if h := job.Head(); tx.Queue.IsReady(h) {
+		d.backlog.add(&ticket{id: h.ID, age: h.Age(), due: d.state.DueAt(h), key: d.lineOf(tx, job), failed: h.Attempts > 0}, d.now)
+	}
+}
+
+func (d *destination) lineOf(tx *store.Tx, job queue.Job) lineKey {
+	key := lineKey{pool: endpointPool, rank: job.Head().Priority.Rank()}
 	if !d.isChannel() {
 		return key
 	}
-	switch j := tx.Queue.Job(h.Ref()).(type) {
+	switch j := job.(type) {
 	case *store.SendJob:
 		if j.Priority == "" { // It was queued at format 1.
 			c, _ := tx.Card(j.Card)
@@ -79,7 +100,9 @@ func (d *destination) lineOf(tx *store.Tx, h *queue.Header) lineKey {
 		}
 		audience := sha256.Sum256(fmt.Appendf(nil, "%q %q %t %d", j.To.Users, j.To.Chat, j.To.HasGroups(), j.Roster))
 		key.pool, key.rank, key.share, key.audience = sendPool, j.Priority.Rank(), shareOf(j.Priority, j.Alert), [16]byte(audience[:])
-		key.whole = d.whole[j.ID] || tx.Format() < 2
+		if j.BegunAt != 0 || d.whole[j.ID] {
+			key.alone = j.ID
+		}
 		if j.Alert && j.Note != nil {
 			key.audience[0]++ // A note cannot be merged, and must not hold up the alerts that can.
 		}
@@ -117,32 +140,36 @@ func (d *destination) ref(t *ticket) queue.Ref { return queue.Ref{Destination: d
 
 // startNext starts a pool's most urgent job that can run, and reports whether there was one.
 func (d *destination) startNext(tx *store.Tx, p pool) bool {
-	for {
+	if p == redrawPool && !d.due(d.redrawsAt) {
+		return false
+	}
+	for range jobsPerDispatch {
 		l, ok := d.backlog.awake[p].Min()
-		if !ok || d.busy[p] >= p.workers(l.rank) {
+		// What is still unread may come before any job but an urgent one.
+		if !ok || d.busy[p] >= p.workers(l.rank) || len(d.backlog.unread) > 0 && l.rank > card.High.Rank() {
 			return false
 		}
-		t := l.first
-		w := &work{job: tx.Queue.Job(d.ref(t))}
-		switch j := w.job.(type) {
-		case nil: // Word of its removal is on its way.
-			d.backlog.remove(t.id)
-			continue
-		case *store.SendJob:
-			if !d.admit(tx, l, j, w) {
-				continue
-			}
+		if d.start(tx, l.first, &work{}) {
+			return true
 		}
-		d.start(t, w)
-		return true
 	}
+	d.comeBack()
+	return false
 }
 
-func (d *destination) start(t *ticket, w *work) {
-	d.backlog.remove(t.id)
+// start runs a job, unless it has gone or is a send that must wait.
+func (d *destination) start(tx *store.Tx, t *ticket, w *work) bool {
+	w.job = tx.Queue.Job(d.ref(t))
+	if j, ok := w.job.(*store.SendJob); ok && !d.admit(tx, t.line, j, w) {
+		return false
+	}
+	if d.backlog.remove(t.id); w.job == nil { // Word of its removal is on its way.
+		return false
+	}
 	d.busy[t.key.pool]++
 	w.term, w.setup, w.head, w.pool, w.failing = d.term, d.settings, w.job.Head(), t.key.pool, d.state.Failing
 	d.spawn(d.ref(t), w, w.run)
+	return true
 }
 
 // finish takes back what a job's run had been given.
@@ -151,6 +178,7 @@ func (d *destination) finish(w *work) {
 	if j, ok := w.job.(*store.SendJob); ok {
 		d.finishSend(j, w)
 	}
+	d.redrawsAt = max(d.redrawsAt, w.redrawsAt)
 	if w.rest > 0 {
 		d.probing.failed(w.head.ID, w.rest, d.now)
 	}

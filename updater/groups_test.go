@@ -73,6 +73,19 @@ func TestGroups_AMemberWithNoRoomHoldsBackNobodyElse(t *testing.T) {
 	})
 }
 
+func TestGroups_ARepeatIsNotHeldBackByABusyMember(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.organise(1, 3)
+		f.Sim.FailNext(wecomsim.Send, wecomsim.Fault{LoseRequest: true})
+		id := f.createFor(card.Spec{Priority: card.Low}, departments(2))
+		for range 100 {
+			f.create(card.Spec{}, member(2, 0))
+		}
+		pass(2 * time.Second)
+		f.wantSent(id)
+	})
+}
+
 func TestGroups_RemindersGoOnlyToThoseWhoHaveNotAnswered(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.organise(1, 3)
@@ -101,6 +114,15 @@ func TestPacing_DropsNothingAndStarvesNothingUnderAnyMix(t *testing.T) {
 func mixTraffic(f *fixture, random *rand.Rand) {
 	f.organise(3, 3)
 	f.lead()
+	faults := &dice{random: rand.New(rand.NewPCG(random.Uint64(), 2))}
+	tried := map[string]bool{}
+	f.Sim.SetFaultHook(func(c wecomsim.Call) (fault wecomsim.Fault) {
+		if c.Endpoint == wecomsim.Send && !tried[c.TaskID] && faults.roll(8) == 0 {
+			fault = oneOf(faults, wecomsim.Fault{LoseRequest: true}, wecomsim.Fault{LoseResponse: true}, wecomsim.Fault{Errcode: -1})
+		}
+		tried[c.TaskID] = true
+		return fault
+	})
 	anyone := func() string { return member(2+random.IntN(3), random.IntN(3)) }
 	owed := map[string][]card.ID{}
 	for range 160 {

@@ -42,6 +42,8 @@ type work struct {
 
 	// rest is how long to leave the destination alone, if the run found it in trouble.
 	rest time.Duration
+	// redrawsAt is set if the run found WeCom's limit on redraws reached.
+	redrawsAt card.Time
 }
 
 // setback is the error of a run that did not finish its job. Any other error
@@ -66,7 +68,6 @@ func hopeless(cause error) *setback         { return &setback{why: queue.Exhaust
 
 // weComSetback says what becomes of a job whose call to WeCom failed.
 func (w *work) weComSetback(err error) *setback {
-	const tooManyAtOnce = 45033
 	switch wecom.ClassOf(err) {
 	case wecom.Retry, wecom.UnknownCode:
 		return failed(err)
@@ -75,17 +76,27 @@ func (w *work) weComSetback(err error) *setback {
 	case wecom.Unreachable, wecom.Misconfigured:
 		return blocked(err)
 	case wecom.RateLimited:
-		if w.head.Destination.Kind() == card.Bot {
-			// The limit is one chat's, and must not stop the others.
-			return &setback{why: queue.Failed, cause: err, wait: weComBlock / 4}
-		}
-		if wecom.CodeOf(err) == tooManyAtOnce {
-			return blocked(err)
-		}
-		return &setback{why: queue.Blocked, cause: err, wait: weComBlock}
+		return w.rateSetback(err)
 	default:
 		return hopeless(err)
 	}
+}
+
+// rateSetback holds back only what the limit is on.
+func (w *work) rateSetback(err error) *setback {
+	const tooManyAtOnce = 45033
+	wait := weComBlock
+	if wecom.CodeOf(err) == tooManyAtOnce {
+		wait = firstDelay
+	}
+	switch {
+	case w.head.Destination.Kind() == card.Bot: // one chat
+		return &setback{why: queue.Failed, cause: err, wait: weComBlock / 4}
+	case w.pool == redrawPool: // one of WeCom's APIs
+		w.redrawsAt = now().Add(wait)
+		return &setback{why: queue.Postponed, cause: err, wait: wait}
+	}
+	return &setback{why: queue.Blocked, cause: err, wait: wait}
 }
 
 // gatewaySetback costs no attempt in an outage of WeCom's, which is no job's fault.

@@ -120,3 +120,76 @@ func TestRun_HearsOutASendAfterTheLeadHasPassed(t *testing.T) {
 		f.wantSent(id)
 	})
 }
+
+func TestSend_IsTriedABoundedNumberOfTimesIfWeComsAnswerMakesNoSense(t *testing.T) {
+	for name, fault := range map[string]wecomsim.Fault{"200 {}": {Status: http.StatusOK}, "an unknown errcode": {Errcode: 999_999}} {
+		run(t, func(f *fixture) {
+			f.Sim.SetFaultHook(onlyFor(wecomsim.Send, fault))
+			id := f.create(card.Spec{})
+			if f.delivery(id) != card.Queued {
+				f.t.Errorf("after %s the card is %s", name, f.delivery(id))
+			}
+			if pass(time.Hour); f.Sim.Count(wecomsim.Send) != 4 || f.queue(ops).Dead != 1 || f.delivery(id) != card.NotSent {
+				f.t.Errorf("%s: %d calls left %+v", name, f.Sim.Count(wecomsim.Send), f.queue(ops))
+			}
+		})
+	}
+}
+
+func onlyFor(endpoint wecomsim.Endpoint, fault wecomsim.Fault) func(wecomsim.Call) wecomsim.Fault {
+	return func(c wecomsim.Call) wecomsim.Fault {
+		if c.Endpoint != endpoint {
+			return wecomsim.Fault{}
+		}
+		return fault
+	}
+}
+
+func TestOutage_UsesUpNeitherTheMinuteNorTheDay(t *testing.T) {
+	simulate(t, presstest.Config{RateLimits: true}, func(f *fixture) {
+		f.settings.Apps[ops.Name()] = App{Retry: Retry{Attempts: 4, RetryFor: time.Hour}, DailyLimit: 30}
+		f.lead()
+		f.Sim.SetFaultHook(onlyFor(wecomsim.Send, wecomsim.Fault{Status: http.StatusBadGateway}))
+		var ids []card.ID
+		for range lowShare {
+			ids = append(ids, f.create(notice(), "lisi"))
+		}
+		pass(3 * time.Minute)
+		f.lead()
+		pass(2 * time.Minute)
+		f.Sim.SetFaultHook(nil)
+		pass(20 * time.Second)
+		f.wantSent(ids...)
+	})
+}
+
+func TestRedraw_ThatMeetsWeComsRateLimitHoldsUpNoSend(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.Sim.SetFaultHook(onlyFor(wecomsim.Update, wecomsim.Fault{Errcode: 45009}))
+		first := f.won(card.Spec{})
+		pass(time.Second)
+		second := f.won(card.Spec{})
+		if pass(30 * time.Second); f.Sim.Count(wecomsim.Update) != 1 {
+			f.t.Errorf("%d redraws were tried during the block", f.Sim.Count(wecomsim.Update))
+		}
+		f.Sim.SetFaultHook(nil)
+		pass(time.Minute)
+		f.wantText(f.copyOf(first), "张三")
+		f.wantText(f.copyOf(second), "张三")
+	})
+}
+
+// The job can go between the scheduler's hearing of changes and its reading of the store.
+func TestProbe_PassesOverAJobThatHasJustGone(t *testing.T) {
+	simulate(t, presstest.Config{}, func(f *fixture) {
+		d := &destination{term: &term{now: now()}, name: erp, backlog: newBacklog()}
+		d.backlog.add(&ticket{id: 7, due: d.now.Add(time.Minute), failed: true, key: lineKey{pool: endpointPool}}, d.now)
+		f.must(f.Store.View(func(tx *store.Tx) error {
+			d.probe(tx)
+			return nil
+		}))
+		if len(d.backlog.tickets) != 0 {
+			f.t.Error("the job is still in the backlog")
+		}
+	})
+}

@@ -3,6 +3,8 @@ package updater
 import (
 	"dibs/internal/card"
 	"dibs/store"
+	"dibs/store/queue"
+	"maps"
 	"slices"
 	"time"
 )
@@ -88,12 +90,14 @@ type pacer struct {
 	sent     map[string]*arrivals
 	everyone arrivals
 	day      store.Day
+	// unsure holds, by job, the time of each attempt whose outcome is not known.
+	unsure   map[uint64]card.Time
 	prunedAt card.Time
 }
 
 // newPacer counts the sends of earlier leaders too.
 func newPacer(tx *store.Tx, d card.Destination) *pacer {
-	p := &pacer{limit: allowance{personPerMinute, personPerHour}, sent: map[string]*arrivals{}, day: tx.Day(d)}
+	p := &pacer{limit: allowance{personPerMinute, personPerHour}, sent: map[string]*arrivals{}, unsure: map[uint64]card.Time{}, day: tx.Day(d)}
 	if d.Kind() == card.Bot {
 		p.limit = allowance{chatPerMinute, chatPerHour}
 	}
@@ -111,6 +115,9 @@ func newPacer(tx *store.Tx, d card.Destination) *pacer {
 		}
 		for _, log := range logs {
 			log.add(a.At.Add(flightTime))
+		}
+		if tx.Queue.Has(queue.Ref{Destination: d, ID: a.Job}) {
+			p.unsure[a.Job] = a.At.Add(flightTime)
 		}
 	}
 	return p
@@ -141,7 +148,6 @@ type shortage struct {
 }
 
 func (p *pacer) shortage(to recipients, s share, now card.Time) (short shortage) {
-	p.prune(now)
 	lacks := func(key string, own *arrivals) bool {
 		at := p.roomAt(own, s, now)
 		if at > now {
@@ -199,10 +205,7 @@ func nthLatest(a, b arrivals, n int) (at card.Time) {
 }
 
 // dayHasRoom reports whether the app's daily limit, if one is known, admits a message.
-func (p *pacer) dayHasRoom(to recipients, s share, limit int, now card.Time) bool {
-	if start := store.DayStart(now); p.day.Start != start {
-		p.day = store.Day{Start: start}
-	}
+func (p *pacer) dayHasRoom(to recipients, s share, limit int) bool {
 	room, messages := s.of(limit), max(len(to.keys), 1)
 	if messages > room { // It would wait for ever.
 		room = max(limit, messages)
@@ -210,45 +213,43 @@ func (p *pacer) dayHasRoom(to recipients, s share, limit int, now card.Time) boo
 	return limit == 0 || p.day.Messages+messages <= room
 }
 
-// slot is room that has been set aside for one send.
+// slot is the room that one send takes, if it arrived by a time. Zero takes none.
 type slot struct {
-	logs []*arrivals
-	at   card.Time
-	day  card.Time
+	to recipients
+	at card.Time
 }
 
-func (p *pacer) reserve(to recipients, now card.Time) *slot {
-	s := &slot{logs: p.logsOf(to), at: now.Add(flightTime), day: p.day.Start}
-	for _, log := range s.logs {
-		log.add(s.at)
-	}
-	p.day.Messages += max(len(s.logs), 1)
-	return s
-}
+func (p *pacer) take(s slot) { p.count(s, (*arrivals).add, +1) }
 
-// settle says by when the message arrived, if it may have, or else zero.
-func (p *pacer) settle(s *slot, arrived card.Time) {
-	for _, log := range s.logs {
-		if log.remove(s.at); arrived != 0 {
-			log.add(arrived)
-		}
+func (p *pacer) giveBack(s slot) { p.count(s, (*arrivals).remove, -1) }
+
+func (p *pacer) count(s slot, change func(*arrivals, card.Time), sign int) {
+	if s.at == 0 {
+		return
 	}
-	if arrived == 0 && s.day == p.day.Start {
-		p.day.Messages -= max(len(s.logs), 1)
+	for _, log := range p.logsOf(s.to) {
+		change(log, s.at)
+	}
+	if s.at >= p.day.Start {
+		p.day.Messages = max(p.day.Messages+sign*max(len(s.to.keys), 1), 0)
 	}
 }
 
-// prune forgets what no limit looks at any more, once a minute.
-func (p *pacer) prune(now card.Time) {
+// advance begins a new day when it is time to, and once a minute forgets what no
+// limit looks at any more.
+func (p *pacer) advance(now card.Time) {
+	if start := store.DayStart(now); p.day.Start != start {
+		p.day = store.Day{Start: start}
+	}
 	if now < p.prunedAt.Add(time.Minute) {
 		return
 	}
 	p.prunedAt = now
 	hourAgo := now.Add(-time.Hour - slack)
 	p.everyone.forget(hourAgo)
-	for key, log := range p.sent {
-		if log.forget(hourAgo); len(*log) == 0 {
-			delete(p.sent, key)
-		}
-	}
+	maps.DeleteFunc(p.unsure, func(_ uint64, at card.Time) bool { return at < hourAgo })
+	maps.DeleteFunc(p.sent, func(_ string, log *arrivals) bool {
+		log.forget(hourAgo)
+		return len(*log) == 0
+	})
 }

@@ -168,3 +168,48 @@ func TestSend_AChatGoesOnPastACardThatIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestPriority_ANewLeaderFindsTheUrgentFirstAndKeepsTheOrderOfTheRest(t *testing.T) {
+	simulate(t, presstest.Config{}, func(f *fixture) {
+		var commands [][]byte
+		post := func(priority card.Priority) card.ID {
+			id, spec := card.NewID(time.Now()), card.Spec{Channel: ops, Rule: card.RuleNotice, Title: "通知", Priority: priority}
+			commands = append(commands, store.Encode(store.Create{ID: id, Spec: spec, To: named("lisi")}))
+			return id
+		}
+		for range 2 * jobsPerDispatch {
+			post(card.Low)
+		}
+		normal, high := post(card.Normal), post(card.High)
+		_, err := f.Store.Apply([]store.Entry{{Index: f.Store.Position().Index + 1, Term: 1, Data: store.EncodeEntry(time.Now(), commands)}})
+		f.must(err)
+		f.lead()
+		pass(time.Second)
+		if f.wantSent(normal, high); f.SimApp.Sent() != int(lowShare) {
+			f.t.Errorf("%d were sent", f.SimApp.Sent())
+		}
+	})
+}
+
+func TestPriority_AHighCardDoesNotWaitForAName(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.Sim.SetLatency(5*time.Second, wecomsim.GetUser)
+		id := f.create(card.Spec{Rule: card.RuleApprove, Requester: "lisi", Priority: card.High}, "zhangsan")
+		pass(time.Second)
+		f.wantSent(id)
+	})
+}
+
+func TestPacing_SumsUpTheAlertsThatHaveHadTheirShareOfTheDay(t *testing.T) {
+	simulate(t, presstest.Config{}, func(f *fixture) {
+		f.settings.Apps[ops.Name()] = App{Retry: Retry{Attempts: 4, RetryFor: time.Hour}, DailyLimit: 10}
+		f.lead()
+		for range 9 {
+			f.wantSent(f.create(critical(), "lisi"))
+		}
+		id := f.create(critical(), "lisi")
+		if pass(summaryWindow); f.delivery(id) != card.Merged || f.SimApp.Sent() != 10 {
+			f.t.Errorf("the alert is %s, after %d messages", f.delivery(id), f.SimApp.Sent())
+		}
+	})
+}

@@ -43,13 +43,16 @@ func (d *destination) probe(tx *store.Tx) {
 	if !d.due(at) || d.startUntried(tx) {
 		return
 	}
+	if len(d.backlog.unread) > 0 {
+		return // Some of those have not had their turn.
+	}
 	clear(d.probing.tried)
 	if d.startUntried(tx) {
 		return
 	}
 	// With nothing due, nobody would notice that the trouble is over.
 	if t := d.backlog.nextRetry(); t != nil && t.key.pool != sendPool {
-		d.start(t, &work{job: tx.Queue.Job(d.ref(t)), early: true})
+		d.start(tx, t, &work{early: true})
 	}
 }
 

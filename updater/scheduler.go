@@ -136,10 +136,12 @@ func (t *term) dispatch(watch *store.JobWatch, finished []finish) card.Time {
 			changed = append(changed, f.task)
 		}
 	}
-	// A reload may be the cure of whatever the jobs wait for.
-	if settings := t.setup.Load(); all || settings != t.settings {
-		t.settings = settings
+	if all {
 		t.forgetBacklogs()
+	}
+	if settings := t.setup.Load(); settings != t.settings {
+		t.settings = settings
+		t.tryAgain()
 	}
 	if t.draining {
 		return 0
@@ -163,6 +165,15 @@ func (t *term) forgetBacklogs() {
 	}
 }
 
+// tryAgain follows a reload, which may be the cure of whatever the jobs wait for.
+func (t *term) tryAgain() {
+	for _, d := range t.destinations {
+		if d.probing.at = 0; d.backlog != nil {
+			d.backlog.wakeLines(untilWoken)
+		}
+	}
+}
+
 func (t *term) dispatchJobs(tx *store.Tx, changed []queue.Ref) {
 	ids := map[card.Destination][]uint64{}
 	for _, name := range tx.Queue.Destinations() {
@@ -171,7 +182,7 @@ func (t *term) dispatchJobs(tx *store.Tx, changed []queue.Ref) {
 	for _, ref := range changed {
 		ids[ref.Destination] = append(ids[ref.Destination], ref.ID)
 	}
-	// In order of name, apps come first: a new leader sends before it has read a long queue of calls.
+	// In order of name, apps come first.
 	for _, name := range slices.Sorted(maps.Keys(ids)) {
 		d := t.destination(name)
 		d.follow(tx, ids[name])
@@ -186,6 +197,9 @@ func (t *term) due(at card.Time) bool {
 	}
 	return at <= t.now
 }
+
+// comeBack asks for another dispatch at once, for work that this one leaves undone.
+func (t *term) comeBack() { t.wakeAt = t.now }
 
 // spawn runs a task unless it is running. It counts as running until its result
 // is in the store, so the scheduler cannot find it there and start it again.

@@ -12,12 +12,13 @@ import (
 // sending is the part of a run that only a send has.
 type sending struct {
 	// The scheduler sets one of these.
-	slot   *slot
+	slot   slot
 	divide *store.DivideSend
 	merge  *store.Merge
 
-	// arrived is by when the message arrived, if it may have.
+	// arrived is by when the message arrived, if it may have, and unsure says that it may not.
 	arrived     card.Time
+	unsure      bool
 	indivisible bool
 }
 
@@ -46,7 +47,7 @@ func (w *work) send(j *store.SendJob) error {
 func (w *work) attempt(j *store.SendJob, c card.Card) error {
 	sent, err := w.post(j, c)
 	class := wecom.ClassOf(err)
-	if err == nil || class == wecom.Retry || class == wecom.Gateway {
+	if w.unsure = class == wecom.Retry || class == wecom.Gateway; w.unsure || err == nil {
 		w.arrived = now()
 	}
 	result := store.Sent{Job: j.Ref(), Card: c.ID, Send: j.Send}

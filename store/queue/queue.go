@@ -100,6 +100,9 @@ func (q *Queue) Changed() []Ref { return q.changed }
 // Job returns a waiting job, or nil.
 func (q *Queue) Job(ref Ref) Job { return q.decode(q.kv.Raw(kv.Jobs, ref.key())) }
 
+// Has reports whether a job is waiting.
+func (q *Queue) Has(ref Ref) bool { return q.kv.Has(kv.Jobs, ref.key()) }
+
 // Jobs yields a destination's waiting jobs after an id, oldest first.
 func (q *Queue) Jobs(d card.Destination, after uint64) iter.Seq[Job] {
 	return q.scan(kv.Jobs, d, after)
@@ -120,6 +123,20 @@ func (q *Queue) Ready(d card.Destination) iter.Seq2[uint64, card.Time] {
 		prefix := destinationKey(d)
 		for k := range q.kv.Scan(kv.Ready, prefix, nil) {
 			if !yield(k.LastNumber(), card.Time(k[len(prefix):].FirstNumber())) {
+				return
+			}
+		}
+	}
+}
+
+// Urgent yields the id of each waiting job of high priority. It decodes nothing else.
+func (q *Queue) Urgent(d card.Destination) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for k, data := range q.kv.Scan(kv.Jobs, destinationKey(d), nil) {
+			var head struct {
+				Priority card.Priority `cbor:"0,keyasint"`
+			}
+			if kv.Check(kv.DecodePart(data, &head)); head.Priority == card.High && !yield(k.LastNumber()) {
 				return
 			}
 		}
