@@ -29,7 +29,8 @@ const (
 type BackupInfo struct {
 	Taken   time.Time `json:"taken"`
 	Node    string    `json:"node"`
-	Version string    `json:"version"` // of the program that took it
+	Cluster string    `json:"cluster,omitempty"` // as in Status; the first release left it out
+	Version string    `json:"version"`           // of the program that took it
 	Format  int       `json:"format"`
 	Index   uint64    `json:"index"`
 	Size    int64     `json:"size"` // of the store, before compression
@@ -137,6 +138,15 @@ func unpack(r io.Reader, file *scratch) (BackupInfo, error) {
 		return info, fmt.Errorf("%w: its checksum does not match, so the file is cut short or altered", ErrBadBackup)
 	}
 	return info, file.finish()
+}
+
+// PeekBackup reads what a backup's header says, and checks nothing that follows.
+func PeekBackup(r io.Reader) (BackupInfo, error) {
+	info, err := readHeader(bufio.NewReaderSize(r, backupBuffer))
+	if err != nil {
+		return info, fmt.Errorf("%w: %w", ErrBadBackup, err)
+	}
+	return info, nil
 }
 
 func readHeader(r *bufio.Reader) (info BackupInfo, err error) {

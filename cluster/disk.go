@@ -1,12 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"syscall"
 	"time"
+
+	"dibs/store/kv"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sys/unix"
@@ -20,6 +23,8 @@ const (
 	hungAfter = 20 * time.Second
 	// spareBytes is the room needed to start, and to be left after copying the store.
 	spareBytes = 4 << 20
+	// defaultReserve is days of presses. A small disk reserves a quarter of itself instead.
+	defaultReserve = 256 << 20
 )
 
 // diskFile is one of the two files that a node cannot work without writing.
@@ -35,6 +40,8 @@ type disk struct {
 	dir         string
 	syncSeconds *prometheus.HistogramVec
 	fail        func(error)
+	reserve     int64        // zero means the default
+	reusable    func() int64 // the room inside the store's file
 
 	mu      sync.Mutex
 	writing map[*time.Time]struct{} // when each write in progress began
@@ -70,7 +77,7 @@ func (d *disk) check(file diskFile, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.As(err, new(*PanicError)): // The disk is not at fault.
+	case errors.As(err, new(*PanicError)), errors.Is(err, kv.ErrDamaged): // The write is not at fault.
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), needRoom(d.dir, 0) != nil:
 		err = fmt.Errorf("the disk that holds %s is full; free some space and start this node again: %w", d.dir, err)
 	default:
@@ -124,10 +131,33 @@ func needRoom(dir string, size int64) error {
 	return nil
 }
 
+// short reports whether the disk is below its reserve. The room that a purge has made inside
+// the store counts, but not for all of it, since the log cannot grow there.
+func (d *disk) short() bool {
+	free, reserve, err := d.room()
+	return err == nil && free < reserve && (free < reserve/4 || free+d.reusable() < reserve)
+}
+
+// hasRoomFor reports whether a file would leave the reserve whole.
+func (d *disk) hasRoomFor(size int64) bool {
+	free, reserve, err := d.room()
+	return err == nil && free-size >= max(reserve, spareBytes)
+}
+
+func (d *disk) room() (free, reserve int64, err error) {
+	free, total, err := measure(d.dir)
+	return free, cmp.Or(d.reserve, min(defaultReserve, total/4)), err
+}
+
 func freeBytes(dir string) (int64, error) {
+	free, _, err := measure(dir)
+	return free, err
+}
+
+func measure(dir string) (free, total int64, err error) {
 	var fs unix.Statfs_t
 	if err := unix.Statfs(dir, &fs); err != nil {
-		return 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
+		return 0, 0, fmt.Errorf("measure the free space in %s: %w", dir, err)
 	}
-	return int64(fs.Bavail * uint64(fs.Bsize)), nil
+	return int64(fs.Bavail * uint64(fs.Bsize)), int64(fs.Blocks * uint64(fs.Bsize)), nil
 }

@@ -3,6 +3,9 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"strings"
+
+	"dibs/store/kv"
 )
 
 var (
@@ -23,6 +26,9 @@ var (
 	// ErrSkipMismatch stops a node whose history is no longer the cluster's.
 	ErrSkipMismatch = errors.New("this node has not skipped the same commands as the cluster")
 
+	// ErrNoRoom means that disks are below their reserve, which is kept for the cards that exist.
+	ErrNoRoom = errors.New("no new card is taken while a disk is nearly full")
+
 	errNotLeader    = errors.New("not the leader")
 	errLeaderBehind = errors.New("the leader has not yet applied the raise of the format")
 	errStopped      = errors.New("this node is stopping")
@@ -42,14 +48,25 @@ func isRefusal(err error) bool {
 	return errors.As(err, &refused)
 }
 
-// DamagedError is a data file that the node must not start from. With its data
-// folder moved away, the node rejoins its peers by being started, or if it has
-// none, starts empty and can be restored from a backup.
+// DamagedError is a data file that the node must not go on from. With its data folder moved
+// away, the node rejoins its peers, or if it has none, can be restored from a backup.
 type DamagedError struct {
 	Path  string
 	Alone bool // the settings list no other node
 	Err   error
 }
 
-func (e *DamagedError) Error() string { return fmt.Sprintf("%s is damaged: %v", e.Path, e.Err) }
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("%s is damaged: %s", e.Path, strings.Replace(e.Err.Error(), kv.ErrDamaged.Error()+": ", "", 1))
+}
+
 func (e *DamagedError) Unwrap() error { return e.Err }
+
+// DismissedError stops a node whose files are sound in themselves, but which its peers
+// have shown not to hold the cluster's history. With its data folder moved away, it rejoins.
+type DismissedError struct {
+	Fault  FaultKind `json:"fault"` // that its peers are to report, if any
+	Reason string    `json:"reason"`
+}
+
+func (e *DismissedError) Error() string { return e.Reason }

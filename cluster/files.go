@@ -22,16 +22,17 @@ const termKey = "CurrentTerm"
 
 // DataFolder is a node's data folder.
 type DataFolder struct {
-	Name  string // of the node
-	Dir   string
-	apply applyFunc
+	Name      string // of the node
+	Dir       string
+	apply     applyFunc
+	mayBeFull bool // it is opened in order to make room
 }
 
 // files are the contents of a data folder, checked and in step with each other.
 type files struct {
 	dir      string
 	store    *store.Store
-	log      *raftboltdb.BoltStore
+	log      *sealedLog
 	identity identity
 	apply    applyFunc
 }
@@ -62,7 +63,7 @@ func openFiles(folder DataFolder) (_ *files, err error) {
 			_ = f.close() // The first error is the one that helps.
 		}
 	}()
-	f.log, err = raftboltdb.New(raftboltdb.Options{
+	bolt, err := raftboltdb.New(raftboltdb.Options{
 		Path: filepath.Join(f.dir, string(logFile)),
 		// Writing the free list at each commit would keep appends slow after a cut.
 		BoltOptions:             &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
@@ -71,11 +72,14 @@ func openFiles(folder DataFolder) (_ *files, err error) {
 	if err != nil {
 		return nil, errors.Join(needRoom(dir, 0), fmt.Errorf("open the log in %s: %w", dir, err))
 	}
+	f.log = &sealedLog{BoltStore: bolt, sealing: func() bool { return f.store.Format() >= 2 }}
 	removeOlder(dir, scratchPattern, 0)
-	if err := needRoom(dir, 0); err != nil {
+	if err := needRoom(dir, 0); err != nil && !folder.mayBeFull {
 		return nil, err
 	}
-	if f.store, err = store.Open(filepath.Join(dir, string(storeFile))); err != nil {
+	if f.store, err = store.Open(filepath.Join(dir, string(storeFile))); errors.Is(err, kv.ErrDamaged) {
+		return nil, f.damaged(storeFile, err)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := f.identify(name); err != nil {
@@ -101,18 +105,21 @@ func checkFile(check func(path string) error, path string) error {
 	return err
 }
 
+func (f *files) damaged(file diskFile, err error) *DamagedError {
+	return &DamagedError{Path: filepath.Join(f.dir, string(file)), Err: err}
+}
+
 func (f *files) identify(name string) (err error) {
-	path := filepath.Join(f.dir, string(logFile))
 	switch f.identity, err = loadIdentity(f.log); {
 	case err != nil:
-		return &DamagedError{Path: path, Err: err}
+		return f.damaged(logFile, err)
 	case f.identity.ID == "" && f.store.Position().Index > 0:
-		return &DamagedError{Path: path, Err: errors.New("it is missing or empty, though the store beside it is not")}
+		return f.damaged(logFile, errors.New("it is missing or empty, though the store beside it is not"))
 	case f.identity.ID == "":
 		f.identity = identity{Name: name, ID: randomID()}
 		return f.identity.save(f.log)
 	case f.identity.Name != name:
-		return fmt.Errorf("%s holds the data of node %s, but this node is named %s; restore the name, or give the node an empty data folder", f.dir, f.identity.Name, name)
+		return fmt.Errorf("%s holds the data of node %s, but this node is named %s; restore the name, or point data_dir at this node's own folder", f.dir, f.identity.Name, name)
 	}
 	return nil
 }
@@ -126,10 +133,7 @@ func (f *files) reconcile() error {
 	}
 	at := f.store.Position()
 	if first > at.Index+1 {
-		return &DamagedError{
-			Path: filepath.Join(f.dir, string(storeFile)),
-			Err:  fmt.Errorf("it ends at entry %d but the log begins at %d, so it is missing or an old copy", at.Index, first),
-		}
+		return f.damaged(storeFile, fmt.Errorf("it ends at entry %d but the log begins at %d, so it is missing or an old copy", at.Index, first))
 	}
 	if at.Index == 0 && last == 0 {
 		// Founding writes term 1 and then the members. Nobody votes or leads in that
@@ -141,7 +145,7 @@ func (f *files) reconcile() error {
 	// Raft panics on an entry that it cannot read.
 	for index := first; index != 0 && index <= last; index++ {
 		if err := f.log.GetLog(index, new(raft.Log)); err != nil {
-			return &DamagedError{Path: filepath.Join(f.dir, string(logFile)), Err: fmt.Errorf("entry %d: %w", index, err)}
+			return f.damaged(logFile, fmt.Errorf("entry %d: %w", index, err))
 		}
 	}
 	return dropStaleLog(f.log, at)

@@ -20,18 +20,21 @@ type hello struct {
 	Listed  []string `json:"listed"` // the names in its settings
 	Members servers  `json:"members"`
 
-	Empty    bool   `json:"empty"`
-	Leading  bool   `json:"leading"`
-	CaughtUp bool   `json:"caught_up"`
-	Stopping bool   `json:"stopping"`
-	Problem  string `json:"problem"`
-	Applied  uint64 `json:"applied"`
+	Empty    bool      `json:"empty"`
+	Leading  bool      `json:"leading"`
+	CaughtUp bool      `json:"caught_up"`
+	Stopping bool      `json:"stopping"`
+	Problem  string    `json:"problem"`
+	Applied  uint64    `json:"applied"`
+	Led      time.Time `json:"led"`    // when it last had a leader
+	Called   bool      `json:"called"` // by a cluster that remembers an earlier node at its address
 
 	Version            string        `json:"version"`
 	Format             int           `json:"format"` // the highest that it supports
 	Time               time.Time     `json:"time"`
 	SyncLatency        time.Duration `json:"sync_latency"`
 	FreeBytes          int64         `json:"free_bytes"`
+	ShortDisk          bool          `json:"short_disk"`
 	CertificateExpires time.Time     `json:"certificate_expires"`
 
 	skew time.Duration // worked out by whoever asked

@@ -36,6 +36,14 @@ func loadIdentity(stable raft.StableStore) (id identity, err error) {
 
 func (id identity) save(stable raft.StableStore) error { return setJSON(stable, identityKey, id) }
 
+// cluster is the id from the founding, or empty.
+func (id identity) cluster() string {
+	if len(id.Lineage) == 0 {
+		return ""
+	}
+	return withoutSuffix(id.Lineage[0])
+}
+
 // supersedes reports whether the cluster of one lineage was recovered from the other's.
 func supersedes(lineage, other []string) bool {
 	n := len(other)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,12 +20,13 @@ const (
 	pollInterval = 100 * time.Millisecond
 	// recheckInterval paces the questions that a node asks while something is wrong.
 	recheckInterval = time.Second
-	// loneWait is how long a new node with no peers listens for a leader that
-	// remembers it, before it founds a cluster. That is two of the leader's retries.
-	loneWait = 600 * time.Millisecond
+	// loneElections is how many election timeouts a new node with no peers listens for a
+	// cluster that remembers it, before it founds one. If it was the leader, the others
+	// call only once they have missed it, which takes up to three.
+	loneElections = 4
 )
 
-var errRemoved = errors.New("this node is no longer a member; add it again, or start it with an empty data folder")
+var errRemoved = errors.New("this node is no longer a member; add it again with 'dibs member add', or leave it stopped")
 
 // joiner gets this node into a cluster, and finds out when it no longer belongs there.
 type joiner struct {
@@ -32,6 +34,8 @@ type joiner struct {
 	replica    *replica
 	membership *Membership
 	problem    atomic.Pointer[error] // why this node is no member, if it has found out
+	usurped    atomic.Pointer[error] // why presses belong with another cluster, if they do
+	leaderless int                   // checks in a row that have found no leader
 }
 
 func newJoiner(r *replica, membership *Membership) *joiner {
@@ -42,25 +46,60 @@ func newJoiner(r *replica, membership *Membership) *joiner {
 
 // run lasts as long as the node. A healthy cluster makes no calls here.
 func (j *joiner) run() {
+	if j.askAround(); j.ctx.Err() != nil {
+		return
+	}
+	close(j.replica.witness.sure)
 	j.enter()
 	for pause := pollInterval; sleep(j.ctx, pause); pause = recheckInterval {
-		me, member := j.replica.servers().withID(j.self.ID)
+		members := j.replica.servers()
+		me, member := members.withID(j.self.ID)
 		moved := member && me.Address != j.self.Address
-		if j.replica.Leader() == "" || moved || len(j.replica.lineage()) == 0 {
+		if j.leaderless++; j.replica.Leader() != "" {
+			j.leaderless = 0
+		}
+		if j.leaderless > 0 || moved || len(j.replica.lineage()) == 0 {
 			answers := j.calls.greetByName(j.ctx, j.knownPeers())
-			if j.checkStillMember(answers) && moved {
+			if !j.stopIfSuperseded(answers) && j.checkStillMember(answers) && moved {
 				j.announceAddress(answers)
 			}
+		} else {
+			// Whoever is listed and is no member may be in a cluster of its own, or about to found one.
+			j.calls.greetByName(j.ctx, slices.DeleteFunc(j.listedPeers(), func(s server) bool { return slices.Contains(members.names(), s.Name) }))
 		}
 		j.readmitWiped(j.replica.unreachableMembers())
+		j.checkRivals()
 	}
+}
+
+// askAround lets the peers object to this start before any of them takes it for the latest.
+// Otherwise one that had heard less could accept a twin, and then refuse the true node. The
+// twin also looks for that node where the members know it to be.
+func (j *joiner) askAround() {
+	if j.replica.empty() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(j.ctx, helloTimeout/2)
+	defer cancel()
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	if me, member := j.replica.servers().withID(j.self.ID); member {
+		asking.Go(func() {
+			if conn, err := j.network.dialAddress(ctx, me.Address, me.ID, protoCall, peerTimeout); err == nil {
+				conn.Close()
+			}
+		})
+	}
+	j.stopIfSuperseded(j.calls.greetByName(ctx, j.knownPeers()))
 }
 
 // enter founds or joins a cluster. Only a node that has never held an entry does
 // so, which is why one that was removed stays out.
 func (j *joiner) enter() {
 	if j.replica.empty() && len(j.listedPeers()) == 0 {
-		sleep(j.ctx, loneWait)
+		until := time.Now().Add(loneElections * j.replica.raft.ReloadableConfig().ElectionTimeout)
+		for time.Now().Before(until) && !j.isCalled() && sleep(j.ctx, retryInterval) {
+		}
 	}
 	for began := time.Now(); j.replica.empty() && j.ctx.Err() == nil; {
 		err := j.tryToEnter()
@@ -78,8 +117,24 @@ func (j *joiner) enter() {
 	j.problem.Store(nil)
 }
 
+// isCalled reports whether a living cluster has just looked for a member here.
+func (j *joiner) isCalled() bool {
+	asked := j.network.askedForOtherID.Load()
+	return asked != nil && time.Since(*asked) < strangerMemory || len(j.replica.witness.recentStrangers()) > 0
+}
+
 func (j *joiner) tryToEnter() error {
-	answers := j.calls.greetByName(j.ctx, j.listedPeers())
+	listed := j.listedPeers()
+	all := slices.Clone(listed)
+	for _, caller := range j.replica.witness.recentStrangers() {
+		if !slices.Contains(listed.names(), caller.Name) {
+			all = append(all, server{Name: caller.Name, Address: caller.Address})
+		}
+	}
+	answers := j.calls.greetByName(j.ctx, all)
+	if ledClusters(answers) > 1 {
+		return errors.New("its peers are in two different clusters; stop every node of the one that is to be given up")
+	}
 	var refusals error
 	for _, a := range answers {
 		if a.Err != nil || a.Value.Empty {
@@ -99,13 +154,13 @@ func (j *joiner) tryToEnter() error {
 	if refusals != nil {
 		return refusals
 	}
-	return j.found(answers)
+	return j.found(answers[:len(listed)])
 }
 
 // found starts a cluster if every listed peer is there, is empty and lists the
 // same nodes. Only the first by name does it, so there is never a second founding.
 func (j *joiner) found(answers []Answer[hello]) error {
-	founders, format := servers{j.self}, store.Format
+	founders, format, called := servers{j.self}, store.Format, j.isCalled()
 	for _, a := range answers {
 		if a.Err != nil {
 			return fmt.Errorf("waiting for %s, since a new cluster needs all its nodes: %w", a.Member, a.Err)
@@ -114,13 +169,13 @@ func (j *joiner) found(answers []Answer[hello]) error {
 			return fmt.Errorf("%s lists the nodes %s, but this node lists %s; make the lists the same",
 				a.Member, strings.Join(a.Value.Listed, ", "), strings.Join(mine, ", "))
 		}
-		founders, format = append(founders, a.Value.server()), min(format, a.Value.Format)
+		founders, format, called = append(founders, a.Value.server()), min(format, a.Value.Format), called || a.Value.Called
 	}
 	if first := slices.Min(founders.names()); first != j.self.Name {
 		return fmt.Errorf("waiting for %s to found the cluster", first)
 	}
-	if len(founders) == 1 && j.network.askedForOtherID.Load() {
-		return errors.New("a cluster remembers a node at this address; waiting for its leader to take this one in its place")
+	if called {
+		return errors.New("a cluster remembers a node at this address; waiting for its leader to take this one in its place, or for all its nodes to be stopped")
 	}
 	if err := j.replica.found(founders, format); err != nil {
 		return fmt.Errorf("found the cluster: %w", err)
@@ -129,14 +184,14 @@ func (j *joiner) found(answers []Answer[hello]) error {
 	return nil
 }
 
-// checkStillMember learns from the others whether this node was removed, or left out of a
-// recovery or a skip, and the lineage, if it has none. It is true unless they say otherwise.
+// checkStillMember learns from the others whether this node was removed, or left
+// out of a skip, and the lineage, if it has none. It is true unless they say otherwise.
 func (j *joiner) checkStillMember(answers []Answer[hello]) bool {
 	for _, a := range answers {
-		if a.Err != nil || j.stopIfSuperseded(a.Value) {
+		peer, lineage := a.Value, j.replica.lineage()
+		if a.Err != nil || len(lineage) > 0 && len(peer.Lineage) > 0 && !slices.EqualFunc(peer.Lineage, lineage, sameButForSkips) {
 			continue
 		}
-		peer, lineage := a.Value, j.replica.lineage()
 		_, member := peer.Members.withID(j.self.ID)
 		if member && len(lineage) == 0 && len(peer.Lineage) > 0 && j.replica.setLineage(peer.Lineage) != nil {
 			return false
@@ -171,21 +226,11 @@ func (j *joiner) announceAddress(answers []Answer[hello]) {
 	}
 }
 
-// stopIfSuperseded stops a node that was left out of a recovery. With another like it, it
-// would make a second cluster that decides the same cards.
-func (j *joiner) stopIfSuperseded(peer hello) bool {
-	if !supersedes(peer.Lineage, j.replica.lineage()) {
-		return false
-	}
-	j.replica.fail(fmt.Errorf("the cluster was recovered without this node, as %s reports; move %s away and start this node again to rejoin", peer.Name, j.dir))
-	return true
-}
-
 // readmitWiped asks who is at the address of each member that the leader cannot reach.
 // It may be that member with a wiped disk and settings that name no peer.
 func (j *joiner) readmitWiped(unreachable servers) {
 	for _, a := range j.calls.greetByName(j.ctx, unreachable) {
-		if a.Err != nil || j.stopIfSuperseded(a.Value) || !a.Value.Empty || len(a.Value.Listed) > 1 {
+		if a.Err != nil || !a.Value.Empty || len(a.Value.Listed) > 1 {
 			continue
 		}
 		if _, err := j.membership.answerAdmit(j.ctx, admission{Node: a.Value.server()}); err != nil {

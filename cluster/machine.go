@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
@@ -17,8 +19,8 @@ import (
 // machine feeds committed entries to the store. Raft calls it from one goroutine.
 //
 // An entry is a list of commands (an empty one only moves the store's index), a
-// membership (the first may have commands in its extensions), or a restore, which
-// names a staged file in its extensions.
+// membership (the first may have commands in its extensions), a restore, which
+// names a staged file in its extensions, or a request there for a sample.
 type machine struct {
 	replica  *replica
 	store    *store.Store
@@ -74,6 +76,7 @@ func (m *machine) Apply(entry *raft.Log) any { return m.ApplyBatch([]*raft.Log{e
 
 func (m *machine) ApplyBatch(entries []*raft.Log) []any {
 	outcomes := make([]any, 0, len(entries))
+	m.broken = cmp.Or(m.broken, m.replica.Err())
 	for len(outcomes) < len(entries) && m.broken == nil {
 		var results [][]store.Result
 		if rest := entries[len(outcomes):]; !isRestore(rest[0]) {
@@ -92,9 +95,12 @@ func (m *machine) ApplyBatch(entries []*raft.Log) []any {
 	return outcomes
 }
 
-// applyCommands applies the entries up to the next restore in one transaction.
+// applyCommands applies the entries up to the next restore or sample in one transaction.
 func (m *machine) applyCommands(entries []*raft.Log) (results [][]store.Result, err error) {
 	r := m.replica
+	if i := slices.IndexFunc(entries, isSample); i >= 0 {
+		entries = entries[:i+1]
+	}
 	err = r.disk.write(storeFile, func() error {
 		results, err = r.files.apply(m.store, beforeRestore(entries))
 		return withRef(err, entries)
@@ -104,6 +110,9 @@ func (m *machine) applyCommands(entries []*raft.Log) (results [][]store.Result, 
 	}
 	if err != nil {
 		return nil, err
+	}
+	if last := entries[len(results)-1]; isSample(last) && last.Index == m.store.Position().Index {
+		r.sampler.begin(last)
 	}
 	return results, nil
 }

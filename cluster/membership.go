@@ -136,7 +136,7 @@ func (m *Membership) checkNewcomer(node hello, invited bool) error {
 		return refuse("%s is no longer a member", node.Name)
 	}
 	if !node.Empty && (len(node.Lineage) == 0 || !slices.Equal(node.Lineage, m.replica.lineage())) {
-		return refuse("%s holds the data of another cluster; start it with an empty data folder", node.Name)
+		return refuse("%s holds the data of another cluster; it can join only with an empty data folder, so first back up whatever it alone holds", node.Name)
 	}
 	if format := m.replica.Store().Format(); node.Format < format {
 		return refuse("%s supports format %d but the cluster uses %d; upgrade it first", node.Name, node.Format, format)

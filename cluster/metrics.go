@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -9,6 +11,7 @@ type metrics struct {
 	entryCommands prometheus.Histogram
 	elections     prometheus.Counter
 	installs      prometheus.Counter
+	comparedAt    prometheus.Gauge
 }
 
 func newMetrics() *metrics {
@@ -31,11 +34,24 @@ func newMetrics() *metrics {
 			Name: "dibs_raft_snapshot_installs_total",
 			Help: "Times that this node was sent the whole store. A steady rise means that it cannot keep up.",
 		}),
+		comparedAt: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "dibs_data_compared_timestamp_seconds",
+			Help: "When the nodes last finished comparing their contents; 0 if not since this node started.",
+		}),
 	}
 }
 
 func (m *metrics) register(registerer prometheus.Registerer, c *Cluster) {
-	registerer.MustRegister(m.syncSeconds, m.entryCommands, m.elections, m.installs)
+	registerer.MustRegister(m.syncSeconds, m.entryCommands, m.elections, m.installs, m.comparedAt)
+	for kind := range faultLasts {
+		registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name:        "dibs_data_faults",
+			Help:        "Faults in any node's data that this node knows of: a copy, damage, contents that differ, or another cluster.",
+			ConstLabels: prometheus.Labels{"kind": string(kind)},
+		}, func() float64 {
+			return float64(len(slices.DeleteFunc(c.Faults(), func(f Fault) bool { return f.Kind != kind })))
+		}))
+	}
 	gauge := func(name, help string, value func() float64) {
 		registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value))
 	}
@@ -61,6 +77,7 @@ func (m *metrics) register(registerer prometheus.Registerer, c *Cluster) {
 		free, _ := freeBytes(c.disk.dir) // A disk that cannot be measured should raise the same alarm.
 		return float64(free)
 	})
+	flag("dibs_disk_below_reserve", "1 while this node refuses new cards for lack of room.", func() bool { return c.Room() != nil })
 	gauge("dibs_peer_certificate_expiry_timestamp_seconds", "When this node's certificate for its peers expires.", func() float64 {
 		return float64(c.network.credentials.Load().expires.Unix())
 	})

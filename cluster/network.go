@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,9 @@ const (
 	protoForward = "dibs-forward/1"
 	protoCall    = "dibs-call/1"
 )
+
+// introducing is a protocol with an introduction in front, which the first release lacks.
+func introducing(proto string) string { return proto + "+introduction" }
 
 // The accepting node speaks first, with one byte. In TLS 1.3 a client's handshake
 // ends before the server has checked its certificate, so nothing else says that a dial succeeded.
@@ -37,7 +41,8 @@ const (
 	// writeTimeout bounds a write that makes no progress, and with it how long a
 	// frozen follower can pin the read transaction behind a snapshot.
 	writeTimeout = 30 * time.Second
-	// maxHandshakes bounds the connections that have not yet shown a certificate.
+	// maxHandshakes bounds the connections that have not yet shown a certificate. The
+	// oldest gives way, so that silent ones cannot keep a peer out.
 	maxHandshakes = 256
 )
 
@@ -48,12 +53,13 @@ type network struct {
 	listener net.Listener
 	log      *slog.Logger
 	inboxes  map[string]*inbox
+	witness  *witness // nil for a network that only makes calls, and introduces nobody
 
 	credentials atomic.Pointer[credentials]
 	peers       atomic.Pointer[[]Peer]
-	// askedForOtherID is set once a peer has asked here for another id: a cluster exists
+	// askedForOtherID is when a peer last asked here for another id: a cluster exists
 	// which remembers an earlier node at this address.
-	askedForOtherID atomic.Bool
+	askedForOtherID atomic.Pointer[time.Time]
 
 	ctx context.Context // ends when the network is cut, which closes every connection
 	cut context.CancelFunc
@@ -74,8 +80,8 @@ func (n *network) serve() {
 	var handshakes sync.WaitGroup
 	defer handshakes.Wait()
 	context.AfterFunc(n.ctx, func() { n.listener.Close() })
-	slots := make(chan struct{}, maxHandshakes)
-	for n.ctx.Err() == nil {
+	var slots [maxHandshakes]context.CancelFunc
+	for next := 0; n.ctx.Err() == nil; next = (next + 1) % maxHandshakes {
 		conn, err := n.listener.Accept()
 		if err != nil {
 			if sleep(n.ctx, 100*time.Millisecond) {
@@ -83,30 +89,28 @@ func (n *network) serve() {
 			}
 			continue
 		}
-		select {
-		case slots <- struct{}{}:
-			handshakes.Go(func() {
-				n.admit(n.closeOnCut(conn))
-				<-slots
-			})
-		default:
-			conn.Close()
+		if slots[next] != nil {
+			slots[next]()
 		}
+		ctx, cancel := context.WithTimeout(n.ctx, peerTimeout)
+		slots[next] = cancel
+		handshakes.Go(func() {
+			defer cancel()
+			n.admit(ctx, n.closeOnCut(conn))
+		})
 	}
 }
 
-func (n *network) admit(raw net.Conn) {
+func (n *network) admit(ctx context.Context, raw net.Conn) {
 	creds := n.credentials.Load()
 	conn := tls.Server(raw, &tls.Config{
 		MinVersion:             tls.VersionTLS13,
 		Certificates:           []tls.Certificate{creds.pair},
 		ClientAuth:             tls.RequireAndVerifyClientCert,
 		ClientCAs:              creds.roots,
-		NextProtos:             []string{protoRaft, protoForward, protoCall},
+		NextProtos:             []string{introducing(protoRaft), introducing(protoForward), introducing(protoCall), protoRaft, protoForward, protoCall},
 		SessionTicketsDisabled: true,
 	})
-	ctx, cancel := context.WithTimeout(n.ctx, peerTimeout)
-	defer cancel()
 	if err := conn.HandshakeContext(ctx); err != nil {
 		if n.ctx.Err() == nil && !errors.Is(err, io.EOF) { // A port check only connects and leaves.
 			n.log.Warn("refused a connection to the peer port", "from", raw.RemoteAddr().String(), "error", err)
@@ -115,16 +119,38 @@ func (n *network) admit(raw net.Conn) {
 		return
 	}
 	state := conn.ConnectionState()
-	box, known := n.inboxes[state.NegotiatedProtocol]
+	proto := strings.TrimSuffix(state.NegotiatedProtocol, introducing(""))
+	box, known := n.inboxes[proto]
 	answer := handshakeOK
-	forAnyone := state.ServerName == anyNode+peerDomain && state.NegotiatedProtocol == protoCall
+	forAnyone := state.ServerName == anyNode+peerDomain && proto == protoCall
 	if state.ServerName != n.id+peerDomain && !forAnyone {
-		n.askedForOtherID.Store(true)
+		n.askedForOtherID.Store(new(time.Now()))
 		answer = handshakeOtherID
 	}
-	if _, err := conn.Write([]byte{answer}); err != nil || answer != handshakeOK || !known || !box.deliver(securedConn{conn, raw}) {
+	if _, err := conn.Write([]byte{answer}); err != nil || answer != handshakeOK || !known {
 		raw.Close()
+	} else if secured, err := n.secure(ctx, conn, proto); err == nil && !box.deliver(secured) {
+		secured.Close()
 	}
+}
+
+// secure has the witness vet a connection whose handshake is done, or closes it.
+func (n *network) secure(ctx context.Context, conn *tls.Conn, proto string) (net.Conn, error) {
+	raw := conn.NetConn()
+	hangUp := func() { raw.Close() }
+	life, err := context.Background(), error(nil)
+	inTime := context.AfterFunc(ctx, hangUp)
+	if n.witness != nil {
+		life, err = n.witness.vet(ctx, conn, proto, conn.ConnectionState().NegotiatedProtocol != proto)
+	}
+	if !inTime() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		hangUp()
+		return nil, err
+	}
+	return securedConn{conn, raw, context.AfterFunc(life, hangUp)}, nil
 }
 
 // dial connects to a node. The address that this node's own settings give for
@@ -150,12 +176,16 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 	}
 	raw = n.closeOnCut(raw)
 	creds := n.credentials.Load()
+	protos := []string{proto}
+	if n.witness != nil {
+		protos = append(protos, introducing(proto))
+	}
 	conn := tls.Client(raw, &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		Certificates: []tls.Certificate{creds.pair},
 		RootCAs:      creds.roots,
 		ServerName:   id + peerDomain,
-		NextProtos:   []string{proto},
+		NextProtos:   protos,
 	})
 	inTime := context.AfterFunc(ctx, func() { raw.Close() })
 	var answer [1]byte
@@ -170,7 +200,11 @@ func (n *network) dialAddress(ctx context.Context, address, id, proto string, ti
 	case answer[0] != handshakeOK:
 		err = fmt.Errorf("another node is at %s now, or this one has lost its data", address)
 	default:
-		return securedConn{conn, raw}, nil
+		secured, err := n.secure(ctx, conn, proto)
+		if err != nil {
+			return nil, fmt.Errorf("greet %s: %w", address, err)
+		}
+		return secured, nil
 	}
 	raw.Close()
 	return nil, err
@@ -208,10 +242,14 @@ func (c *cuttableConn) Close() error {
 // Every protocol here frames its own messages, so a cut one is noticed.
 type securedConn struct {
 	net.Conn
-	raw net.Conn
+	raw     net.Conn
+	release func() bool
 }
 
-func (c securedConn) Close() error { return c.raw.Close() }
+func (c securedConn) Close() error {
+	c.release()
+	return c.raw.Close()
+}
 
 // inbox is the net.Listener of one protocol.
 type inbox struct {

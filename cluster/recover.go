@@ -19,6 +19,16 @@ type RecoverOptions struct {
 	DataFolder
 	Address string
 	Rewind  store.Rewind // what to do about the history that may be lost
+	// Confirm, if set, is shown the survivor first. After an error nothing has changed.
+	Confirm func(Survivor) error
+}
+
+// Survivor is what a node holds, before a recovery.
+type Survivor struct {
+	Others    []string  // the other members
+	LastEntry time.Time // when a leader wrote the last entry that it has; zero if the log no longer says
+	Summary   store.Summary
+	Dismissed error // why its peers would no longer have it, if so
 }
 
 // Recovered says what a recovery kept, and so what may be lost: whatever the other
@@ -55,13 +65,15 @@ func Recover(options RecoverOptions) (done Recovered, err error) {
 		return done, fmt.Errorf("%w in %s: this node never held a cluster's data", ErrNothingToRecover, options.Dir)
 	}
 
+	if err := f.confirm(options, last); err != nil {
+		return done, err
+	}
 	if err := f.leaveCluster(last, &done); err != nil {
 		return done, err
 	}
 	at := f.store.Position()
 	done.Index = max(at.Index, last)
-	done.Dropped = slices.DeleteFunc(serversOf(raft.DecodeConfiguration(at.Members)).names(),
-		func(name string) bool { return name == options.Name })
+	done.Dropped = f.otherMembers()
 	if done.Cancelled, err = f.store.Rewind(options.Rewind); err != nil {
 		return done, err
 	}
@@ -82,6 +94,35 @@ func Recover(options RecoverOptions) (done Recovered, err error) {
 	})
 }
 
+func (f *files) confirm(options RecoverOptions, last uint64) error {
+	if options.Confirm == nil {
+		return nil
+	}
+	survivor := Survivor{Others: f.otherMembers(), LastEntry: f.writtenAt(last), Dismissed: f.checkNotDismissed()}
+	err := f.store.View(func(tx *store.Tx) error {
+		survivor.Summary = tx.Summary()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return options.Confirm(survivor)
+}
+
+func (f *files) otherMembers() []string {
+	members := f.store.Position().Members
+	if members == nil {
+		return nil
+	}
+	return slices.DeleteFunc(serversOf(raft.DecodeConfiguration(members)).names(), func(name string) bool { return name == f.identity.Name })
+}
+
+func (f *files) writtenAt(index uint64) time.Time {
+	var entry raft.Log
+	_ = f.log.GetLog(index, &entry) // One that has been cut gives no time.
+	return entry.AppendedAt
+}
+
 // leaveCluster gives the node a new id and lineage, and applies the rest of its log as
 // though that were committed. Some of it may have been, and the survivor cannot tell which.
 func (f *files) leaveCluster(last uint64, done *Recovered) error {
@@ -92,7 +133,7 @@ func (f *files) leaveCluster(last uint64, done *Recovered) error {
 	// The id comes first. From here on the store departs from the old cluster's
 	// history, and the old members must not find this node in it again.
 	old, applied := f.identity, f.store.Position().Index
-	f.identity.ID, f.identity.Lineage = randomID(), append(old.Lineage, randomID())
+	f.identity.ID, f.identity.Lineage = randomID(), append(old.Lineage, recovery{time.Now(), max(applied, last)}.step())
 	if err := f.identity.save(f.log); err != nil {
 		return err
 	}
@@ -107,10 +148,6 @@ func (f *files) leaveCluster(last uint64, done *Recovered) error {
 	default:
 		return err
 	}
-	done.Unconfirmed = len(entries)
-	var entry raft.Log
-	if f.log.GetLog(last, &entry) == nil {
-		done.LastEntry = entry.AppendedAt
-	}
+	done.Unconfirmed, done.LastEntry = len(entries), f.writtenAt(last)
 	return nil
 }

@@ -43,6 +43,9 @@ type replica struct {
 	files     *files
 	staging   *staging
 	machine   *machine
+	witness   *witness
+	sampler   *sampler
+	faults    *faults
 	transport *transport
 	founding  *foundingLog
 	raft      *raft.Raft
@@ -57,26 +60,37 @@ type replica struct {
 }
 
 // newReplica starts raft, which hears from no peer until serve is called.
-func newReplica(settings Settings, files *files, creds *credentials, log *slog.Logger) (*replica, error) {
+func newReplica(settings Settings, files *files, creds *credentials, log *slog.Logger) (_ *replica, err error) {
 	self := server{Name: settings.Name, ID: files.identity.ID, Address: settings.Address}
 	r := &replica{
 		common:  common{self: self, dir: settings.Dir, log: log, quiet: withoutRepeats(log)},
 		metrics: newMetrics(),
 		files:   files,
+		faults:  &faults{log: log, standing: map[faultKey]*standingFault{}},
 		started: make(chan struct{}),
 		failed:  make(chan struct{}),
 	}
+	if r.witness, err = newWitness(r); err != nil {
+		return nil, err
+	}
 	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.identity.Store(&files.identity)
-	r.disk = &disk{dir: settings.Dir, syncSeconds: r.metrics.syncSeconds, fail: r.fail, writing: map[*time.Time]struct{}{}}
+	r.disk = &disk{
+		dir: settings.Dir, syncSeconds: r.metrics.syncSeconds, fail: r.fail, writing: map[*time.Time]struct{}{},
+		reserve: settings.Reserve, reusable: files.store.Reusable,
+	}
 	r.network = newNetwork(r.self, settings.Listener, r.quiet)
+	r.network.witness = r.witness
 	r.network.credentials.Store(creds)
 	r.network.peers.Store(&settings.Peers)
 	r.calls = &calls{network: r.network, handlers: http.NewServeMux()}
 	r.staging = newStaging(r.common, files.store)
-	r.machine = newMachine(r)
+	r.machine, r.sampler = newMachine(r), &sampler{replica: r}
+	files.store.OnDamage(func(err error) { r.failDamaged(storeFile, err) })
 	r.route.Store(r.newRoute(server{}, 0))
 	handle(r.calls, callRestore, r.answerRestore)
+	handle(r.calls, callSample, r.sampler.answerSample)
+	handle(r.calls, callStopped, r.faults.answerStopped)
 	if err := r.startRaft(settings); err != nil {
 		r.Abort()
 		return nil, err
@@ -105,7 +119,7 @@ func (r *replica) startRaft(settings Settings) error {
 	config.SnapshotInterval = timeout
 
 	r.transport = newTransport(r, config.Logger)
-	logs := &logStore{BoltStore: r.files.log, disk: r.disk, cutLimit: r.transport.cutLimit}
+	logs := &logStore{sealedLog: r.files.log, disk: r.disk, cutLimit: r.transport.cutLimit, damaged: func(err error) { r.failDamaged(logFile, err) }}
 	cache, err := raft.NewLogCache(appendEntries, logs)
 	if err != nil {
 		return errors.Join(err, r.transport.Close())
@@ -127,6 +141,7 @@ func (r *replica) serve() {
 	r.workers.Go(r.network.serve)
 	r.workers.Go(r.serveForwards)
 	r.workers.Go(r.followLeader)
+	r.workers.Go(r.witness.keepInTouch)
 	r.workers.Go(func() { r.calls.serve(r.ctx, r.log) })
 	r.workers.Go(func() { r.disk.watch(r.ctx) })
 }
@@ -167,11 +182,29 @@ func (r *replica) Err() error {
 func (r *replica) fail(err error) {
 	r.failOnce.Do(func() {
 		r.network.cut()
-		r.failure = err
-		close(r.failed)
-		r.stop()
-		r.log.Error("this node stands aside", "error", err)
+		r.standAside(err)
 	})
+}
+
+func (r *replica) failDamaged(file diskFile, err error) {
+	damaged := r.files.damaged(file, err)
+	damaged.Alone = len(others(*r.network.peers.Load(), r.self.Name)) == 0
+	r.fail(damaged)
+}
+
+// dismiss is fail for good: the node will not start from these files again.
+func (r *replica) dismiss(reason *DismissedError) {
+	r.failOnce.Do(func() {
+		r.network.cut()
+		r.standAside(errors.Join(reason, setChecked(r.files.log, dismissalKey, dismissal{r.self.ID, *reason})))
+	})
+}
+
+func (r *replica) standAside(err error) {
+	r.failure = err
+	close(r.failed)
+	r.stop()
+	r.log.Error("this node stands aside", "error", err)
 }
 
 // Abort falls silent at once, with no handover, so that the peers see a crash.

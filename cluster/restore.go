@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"dibs/store"
 )
@@ -19,6 +21,8 @@ type RestoreOptions struct {
 type Restored struct {
 	Backup    BackupInfo
 	Cancelled int // unfinished cards
+	// OtherCluster means that the backup was not taken from this cluster.
+	OtherCluster bool
 }
 
 // Restore replaces the whole cluster's contents with a backup, and keeps its
@@ -40,12 +44,12 @@ func (b *Backups) Restore(ctx context.Context, backup io.Reader, options Restore
 	if err != nil {
 		return done, err
 	}
-	done.Backup = info
+	done.Backup, done.OtherCluster = info, b.isOtherClusters(info, st)
 	done.Cancelled, err = st.Rewind(options.Rewind)
 	if err := errors.Join(err, st.Close()); err != nil {
 		return done, err
 	}
-	if err := b.mayRestore(ctx, options); err != nil {
+	if err := b.mayRestore(ctx, options, done.OtherCluster); err != nil {
 		return done, err
 	}
 	if err := b.membership.allSupport(ctx, info.Format); err != nil {
@@ -54,7 +58,7 @@ func (b *Backups) Restore(ctx context.Context, backup io.Reader, options Restore
 
 	id := randomID()
 	if err = b.staging.stage(ctx, b.replica.servers(), id, file.path()); err == nil {
-		err = b.mayRestore(ctx, options) // Staging can take minutes.
+		err = b.mayRestore(ctx, options, done.OtherCluster) // Staging can take minutes.
 	}
 	if err == nil && info.Format > b.replica.Store().Format() {
 		err = b.membership.raiseFormat(ctx, info.Format)
@@ -66,19 +70,33 @@ func (b *Backups) Restore(ctx context.Context, backup io.Reader, options Restore
 	if err := b.replica.commitRestore(ctx, id); err != nil {
 		return done, err
 	}
-	b.log.Info("restored a backup", "taken", info.Taken, "from", info.Node)
+	b.log.Info("restored a backup", "taken", info.Taken, "from", info.Node, "other_cluster", done.OtherCluster)
 	return done, nil
 }
 
-func (b *Backups) mayRestore(ctx context.Context, options RestoreOptions) error {
+// isOtherClusters judges a backup that names no cluster by whether it shares a member with this one.
+func (b *Backups) isOtherClusters(info BackupInfo, backup *store.Store) bool {
+	if info.Cluster != "" {
+		return info.Cluster != b.replica.identity.Load().cluster()
+	}
+	return !slices.ContainsFunc(b.replica.servers(), func(s server) bool {
+		return bytes.Contains(backup.Position().Members, []byte(withoutSuffix(s.ID)))
+	})
+}
+
+func (b *Backups) mayRestore(ctx context.Context, options RestoreOptions, otherCluster bool) error {
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	if err := b.replica.Sync(ctx); err != nil || options.Force {
 		return err
 	}
 	return b.replica.Store().View(func(tx *store.Tx) error {
-		if cards := tx.Summary().Cards; cards > 0 {
-			return refuse("the cluster holds %d cards, which a restore would replace; use --force to go ahead", cards)
+		cards, with := tx.Summary().Cards, ""
+		if otherCluster {
+			with = " with another cluster's"
+		}
+		if cards > 0 {
+			return refuse("the cluster holds %d cards, which a restore would replace%s; use --force to go ahead", cards, with)
 		}
 		return nil
 	})

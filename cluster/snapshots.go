@@ -58,23 +58,43 @@ func (s *snapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	}
 	meta := metaAt(snapshot.Position)
 	meta.Size = snapshot.Size
-	reader, writer := io.Pipe()
-	out := &outgoing{PipeReader: reader}
-	out.copying.Go(func() {
-		_, err := snapshot.WriteTo(writer)
-		writer.CloseWithError(errors.Join(err, snapshot.Close()))
-	})
-	return meta, out, nil
+	return meta, newOutgoing(snapshot), nil
 }
 
+// outgoing begins to copy at the first Read, so that the snapshot can be checked before.
 type outgoing struct {
 	*io.PipeReader
-	copying sync.WaitGroup
+	snapshot *store.Snapshot
+	copy     func()
+	copying  sync.WaitGroup
+}
+
+func newOutgoing(snapshot *store.Snapshot) *outgoing {
+	reader, writer := io.Pipe()
+	out := &outgoing{PipeReader: reader, snapshot: snapshot}
+	out.copy = sync.OnceFunc(func() {
+		out.copying.Go(func() {
+			_, err := snapshot.WriteTo(writer)
+			writer.CloseWithError(err)
+		})
+	})
+	return out
+}
+
+func (o *outgoing) Read(p []byte) (int, error) {
+	o.copy()
+	return o.PipeReader.Read(p)
+}
+
+// stop leaves the snapshot open.
+func (o *outgoing) stop() {
+	o.PipeReader.Close()
+	o.copying.Wait()
 }
 
 func (o *outgoing) Close() error {
-	defer o.copying.Wait()
-	return o.PipeReader.Close()
+	o.stop()
+	return o.snapshot.Close()
 }
 
 func (s *snapshots) Create(version raft.SnapshotVersion, index, term uint64, _ raft.Configuration, _ uint64, _ raft.Transport) (raft.SnapshotSink, error) {

@@ -150,13 +150,16 @@ func (s *staging) serveCopy(w http.ResponseWriter, r *http.Request) error {
 	if snapshot.Position.Index < index {
 		return refuse("%s has not reached entry %d", s.self.Name, index)
 	}
+	if err := snapshot.Check(); err != nil {
+		return err
+	}
 	w.Header().Set("Content-Length", strconv.FormatInt(snapshot.Size, 10))
 	_, _ = snapshot.WriteTo(w) // The caller sees a body that is too short.
 	return nil
 }
 
 func isRestore(entry *raft.Log) bool {
-	return entry.Type == raft.LogCommand && len(entry.Extensions) > 0
+	return entry.Type == raft.LogCommand && len(entry.Extensions) > 0 && !isSample(entry)
 }
 
 // switchToStaged applies a restore entry. It returns fs.ErrNotExist if the file

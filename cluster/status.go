@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"dibs/store"
@@ -21,6 +22,9 @@ func (c *Cluster) answerHello(context.Context, none) (hello, error) {
 		CaughtUp:           c.caughtUp(),
 		Stopping:           c.closing.Load(),
 		Applied:            c.machine.applied(),
+		Led:                c.witness.lastLed(),
+		Called:             c.joiner.isCalled(),
+		ShortDisk:          c.disk.short(),
 		Version:            c.version,
 		Format:             store.Format,
 		Time:               time.Now(),
@@ -40,13 +44,15 @@ func (c *Cluster) Ready() error {
 	if err := c.Err(); err != nil {
 		return err
 	}
-	r, problem := c.route.Load(), c.joiner.problem.Load()
+	r, problem, usurped := c.route.Load(), c.joiner.problem.Load(), c.joiner.usurped.Load()
 	me, member := c.servers().withID(c.self.ID)
 	switch {
 	case c.closing.Load():
 		return errStopped
 	case c.disk.stalled():
 		return errDiskStalled
+	case usurped != nil:
+		return *usurped
 	case problem != nil && !r.isCaughtUp():
 		return *problem
 	case !member && (c.empty() || r.leader.ID != ""):
@@ -63,6 +69,19 @@ func (c *Cluster) Ready() error {
 	return nil
 }
 
+// Room returns ErrNoRoom if this node's disk is below its reserve, or if so many are
+// that the rest make no majority.
+func (c *Cluster) Room() error {
+	if c.disk.short() {
+		return fmt.Errorf("%w, as that of %s is", ErrNoRoom, c.self.Name)
+	}
+	members := c.servers()
+	if short := c.witness.shortOfDisk(members); len(short) > 0 && 2*len(short) >= len(members) {
+		return fmt.Errorf("%w, as those of %s are", ErrNoRoom, strings.Join(short, " and "))
+	}
+	return nil
+}
+
 // Role is a member's part in the cluster.
 type Role string
 
@@ -75,10 +94,12 @@ const (
 
 // Status is the cluster as one node sees it.
 type Status struct {
-	Node   string // the node that was asked
-	Leader string // empty while there is none
-	Term   uint64
-	Format int // the format in use
+	Node string // the node that was asked
+	// Cluster is an id from the founding, which outlasts a recovery.
+	Cluster string
+	Leader  string // empty while there is none
+	Term    uint64
+	Format  int // the format in use
 	// Healthy means that every member answers, votes and has caught up, so that
 	// any one of them may be stopped.
 	Healthy bool
@@ -100,6 +121,7 @@ type Member struct {
 	Skew               time.Duration // its clock is at least this far ahead of the asked node's
 	SyncLatency        time.Duration // of recent writes to its log
 	FreeBytes          int64
+	ShortDisk          bool // it is below its reserve
 	CertificateExpires time.Time
 }
 
@@ -107,7 +129,7 @@ type Member struct {
 func (c *Cluster) Status(ctx context.Context) Status {
 	list := c.serversAndSelf()
 	answers := c.calls.greet(ctx, list)
-	status := Status{Node: c.self.Name, Leader: c.Leader(), Term: c.raft.CurrentTerm()}
+	status := Status{Node: c.self.Name, Cluster: c.identity.Load().cluster(), Leader: c.Leader(), Term: c.raft.CurrentTerm()}
 	status.Format, status.Healthy = c.Store().Format(), status.Leader != ""
 	var furthest uint64
 	for _, a := range answers {
@@ -123,11 +145,16 @@ func (c *Cluster) Status(ctx context.Context) Status {
 		}
 		if h, err := answers[i].Value, answers[i].Err; err != nil {
 			m.Problem = err.Error()
+			for _, fault := range c.Faults() {
+				if fault.Node == s.Name {
+					m.Problem = fault.Text
+				}
+			}
 		} else {
 			m.Reachable, m.Ready, m.Problem = true, h.Problem == "", h.Problem
 			m.Applied, m.Lag = h.Applied, furthest-h.Applied
 			m.Version, m.Format, m.Skew = h.Version, h.Format, h.skew
-			m.SyncLatency, m.FreeBytes, m.CertificateExpires = h.SyncLatency, h.FreeBytes, h.CertificateExpires
+			m.SyncLatency, m.FreeBytes, m.ShortDisk, m.CertificateExpires = h.SyncLatency, h.FreeBytes, h.ShortDisk, h.CertificateExpires
 		}
 		status.Healthy = status.Healthy && m.Ready && s.Voter && m.Lag <= maxLag
 		status.Members = append(status.Members, m)

@@ -17,6 +17,7 @@ const snapshotSilence = 5 * time.Second
 type raftStreams struct {
 	*inbox
 	network  *network
+	witness  *witness
 	accepted sync.Map // of *acceptedConn, while they are open
 }
 
@@ -52,6 +53,9 @@ func (s *raftStreams) relay(from <-chan raft.RPC, to chan<- raft.RPC) {
 		case call = <-from:
 		case <-s.ctx.Done():
 			return
+		}
+		if req, ok := call.Command.(*raft.AppendEntriesRequest); ok {
+			s.witness.advance(serverAt(raft.ServerAddress(req.Addr)).ID, req.Term, req.LeaderCommitIndex)
 		}
 		if call.Reader != nil {
 			call.Reader = watchedReader{call.Reader, s}

@@ -49,7 +49,7 @@ type pin struct {
 }
 
 func newTransport(r *replica, log hclog.Logger) *transport {
-	streams := &raftStreams{inbox: r.network.inboxes[protoRaft], network: r.network}
+	streams := &raftStreams{inbox: r.network.inboxes[protoRaft], network: r.network, witness: r.witness}
 	t := &transport{
 		replica:     r,
 		calls:       make(chan raft.RPC),
@@ -103,12 +103,16 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, req *
 		t.noteHeartbeat(id, to, err)
 		return err
 	}
+	committed := req.LeaderCommitIndex
 	req.LeaderCommitIndex = t.commits.pace(req.LeaderCommitIndex, time.Now())
 	trimAppend(req)
 	// Raft backs off for up to 10 s after failed appends, and a follower's return
 	// does not cut that short. Resending here keeps raft from counting failures.
 	for {
 		err := t.send(id, to, req, resp)
+		if err == nil && resp.Success {
+			t.replica.witness.advance(serverAt(to).ID, resp.Term, min(committed, req.PrevLogEntry+uint64(len(req.Entries))))
+		}
 		if err == nil || !t.stillReplicating(to, req.Term) || !sleep(t.replica.network.ctx, resendInterval) {
 			return err
 		}
@@ -154,13 +158,28 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 	r := t.replica
 	r.log.Info("sending the store to a follower that the log cannot bring up to date", "peer", serverAt(to).Name, "bytes", req.Size)
 	t.pin(id, req.LastLogIndex, pinWhileSending)
-	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
+	err := t.checkOutgoing(serverAt(to), data)
+	if err == nil {
+		err = t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
+	}
 	t.pin(id, req.LastLogIndex, pinAfterSending)
 	if err == nil {
 		<-r.started
 		r.raft.Apply(store.EncodeEntry(time.Now(), nil), peerTimeout)
 	}
 	return err
+}
+
+// checkOutgoing reads the whole of a store that is to be sent, if the follower is there to take it.
+func (t *transport) checkOutgoing(to server, data io.Reader) error {
+	out, ok := data.(*outgoing)
+	if !ok {
+		return nil
+	}
+	if err := t.replica.calls.greet(t.replica.ctx, servers{to})[0].Err; err != nil {
+		return err
+	}
+	return out.snapshot.Check()
 }
 
 func (t *transport) pin(id raft.ServerID, index uint64, d time.Duration) {

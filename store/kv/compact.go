@@ -3,6 +3,7 @@ package kv
 import (
 	"errors"
 	"fmt"
+	"os"
 )
 
 // compactBytes bounds one transaction of a compaction, and so its memory.
@@ -24,10 +25,15 @@ func (f *File) CompactTo(path string, sealed bool) error {
 		}
 		return err
 	})
-	if err = errors.Join(err, to.Close()); err != nil {
+	var used int64
+	measured := to.View(func(tx *Tx) error {
+		used = tx.btx.Size()
+		return nil
+	})
+	if err = errors.Join(err, measured, to.Close()); err != nil {
 		return fmt.Errorf("write a compact copy: %w", err)
 	}
-	return nil
+	return os.Truncate(path, used) // bbolt extends a file ahead of its writes.
 }
 
 func copySome(from, to *Tx, at Place, sealed bool) (next Place) {
