@@ -100,9 +100,9 @@ func (c *Comparer) answerCompare(ctx context.Context, _ none) (Compared, error) 
 	if !c.replica.IsLeader() {
 		return Compared{}, errNotLeader
 	}
-	// However often it is asked, a large store is left alone for most of the time.
+	// However often it is asked, a large store that was found alike is left alone for most of the time.
 	latest := c.state().Latest
-	if took := latest.Ended.Sub(latest.Began); took < compareWait || time.Since(latest.Ended) > 10*took {
+	if took := latest.Ended.Sub(latest.Began); took < compareWait || len(latest.Differed) > 0 || time.Since(latest.Ended) > 10*took {
 		select {
 		case <-c.want():
 		case <-time.After(compareWait):

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 const callStopped = "cluster.stopped"
@@ -86,6 +88,20 @@ func (f *faults) list() (list []Fault) {
 	}
 	slices.SortFunc(list, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Node, b.Node)) })
 	return list
+}
+
+var faultsMetric = prometheus.NewDesc("dibs_data_faults", "Faults in any node's data that this node knows of.", []string{"kind"}, nil)
+
+func (*faults) Describe(descs chan<- *prometheus.Desc) { descs <- faultsMetric }
+
+func (f *faults) Collect(metrics chan<- prometheus.Metric) {
+	counts := map[FaultKind]float64{}
+	for _, fault := range f.list() {
+		counts[fault.Kind]++
+	}
+	for kind := range faultLasts {
+		metrics <- prometheus.MustNewConstMetric(faultsMetric, prometheus.GaugeValue, counts[kind], string(kind))
+	}
 }
 
 // Faults lists what is known here to be wrong with any node's data.

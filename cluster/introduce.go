@@ -40,7 +40,7 @@ type verdict struct {
 func (w *witness) vet(ctx context.Context, conn net.Conn, proto string, introduces bool) (context.Context, error) {
 	if proto != protoCall {
 		select {
-		case <-w.sure:
+		case <-w.announced:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -62,7 +62,7 @@ func (w *witness) introduce(conn net.Conn) (context.Context, error) {
 	r := w.replica
 	own := introduction{
 		identity: *r.identity.Load(), Address: r.self.Address, Members: r.servers().names(), Led: r.Leader() != "",
-		Mark: w.mark(), Sure: w.isSure(), Remembers: w.marks(), ShortDisk: r.disk.short(),
+		Mark: w.mark(), Sure: w.sure.Load(), Remembers: w.marks(), ShortDisk: r.disk.short(),
 	}
 	peer, err := exchange(conn, own)
 	if err != nil {
@@ -90,6 +90,9 @@ func (w *witness) introduce(conn net.Conn) (context.Context, error) {
 	}
 	if !peer.Sure || peer.ID == own.ID {
 		return context.Background(), nil
+	}
+	if !own.Sure {
+		own.Mark = mark{}
 	}
 	return w.meet(peer, own.Remembers[withoutSuffix(peer.ID)], own.Mark)
 }

@@ -46,10 +46,13 @@ func newJoiner(r *replica, membership *Membership) *joiner {
 
 // run lasts as long as the node. A healthy cluster makes no calls here.
 func (j *joiner) run() {
-	if j.askAround(); j.ctx.Err() != nil {
+	within := j.askAround()
+	if j.ctx.Err() != nil {
 		return
 	}
-	close(j.replica.witness.sure)
+	j.replica.witness.sure.Store(true)
+	j.calls.greetByName(j.ctx, within)
+	close(j.replica.witness.announced)
 	j.enter()
 	for pause := pollInterval; sleep(j.ctx, pause); pause = recheckInterval {
 		members := j.replica.servers()
@@ -74,10 +77,10 @@ func (j *joiner) run() {
 
 // askAround lets the peers object to this start before any of them takes it for the latest.
 // Otherwise one that had heard less could accept a twin, and then refuse the true node. The
-// twin also looks for that node where the members know it to be.
-func (j *joiner) askAround() {
+// twin also looks for that node where the members know it to be. It returns the peers within reach.
+func (j *joiner) askAround() (within servers) {
 	if j.replica.empty() {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(j.ctx, helloTimeout/2)
 	defer cancel()
@@ -90,7 +93,15 @@ func (j *joiner) askAround() {
 			}
 		})
 	}
-	j.stopIfSuperseded(j.calls.greetByName(ctx, j.knownPeers()))
+	peers := j.knownPeers()
+	answers := j.calls.greetByName(ctx, peers)
+	j.stopIfSuperseded(answers)
+	for i, a := range answers {
+		if a.Err == nil {
+			within = append(within, peers[i])
+		}
+	}
+	return within
 }
 
 // enter founds or joins a cluster. Only a node that has never held an entry does

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"slices"
-
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -43,15 +41,7 @@ func newMetrics() *metrics {
 
 func (m *metrics) register(registerer prometheus.Registerer, c *Cluster) {
 	registerer.MustRegister(m.syncSeconds, m.entryCommands, m.elections, m.installs, m.comparedAt)
-	for kind := range faultLasts {
-		registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-			Name:        "dibs_data_faults",
-			Help:        "Faults in any node's data that this node knows of: a copy, damage, contents that differ, or another cluster.",
-			ConstLabels: prometheus.Labels{"kind": string(kind)},
-		}, func() float64 {
-			return float64(len(slices.DeleteFunc(c.Faults(), func(f Fault) bool { return f.Kind != kind })))
-		}))
-	}
+	registerer.MustRegister(c.faults)
 	gauge := func(name, help string, value func() float64) {
 		registerer.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value))
 	}

@@ -59,7 +59,7 @@ func (j *joiner) stopIfSuperseded(answers []Answer[hello]) bool {
 		return false
 	}
 	from := recoveryOf(recovered.Lineage[len(lineage)])
-	if led.After(from.at) || j.leaderless < leaderlessChecks && (r.witness.isSure() || applied > from.index) {
+	if led.After(from.at) || j.leaderless < leaderlessChecks && (r.witness.sure.Load() || applied > from.index) {
 		return false
 	}
 	r.fail(&DismissedError{Reason: fmt.Sprintf(

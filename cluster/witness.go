@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,9 +30,11 @@ var errMetTwice = errors.New("another start of the same node was met meanwhile")
 type witness struct {
 	replica *replica
 	starts  starts
-	// sure is closed once no peer within reach has objected to this start. Until then
-	// the node takes no part in raft, and peers keep no mark of it.
-	sure chan struct{}
+	// sure is set once no peer within reach has objected to this start. Until then,
+	// peers keep no mark of it.
+	sure atomic.Bool
+	// announced is closed once those peers have that mark. Until then, the node takes no part in raft.
+	announced chan struct{}
 
 	saving sync.Mutex // keeps an older memory from overwriting a newer
 
@@ -50,7 +53,7 @@ type acquaintance struct {
 	end  context.CancelFunc
 
 	metAt     time.Time
-	told      mark // of this node, at that meeting
+	told      mark // what it was then given to remember of this node, if anything
 	shortDisk bool
 }
 
@@ -61,7 +64,7 @@ type stranger struct {
 }
 
 func newWitness(r *replica) (_ *witness, err error) {
-	w := &witness{replica: r, sure: make(chan struct{}), known: map[string]*acquaintance{}, strangers: map[string]stranger{}}
+	w := &witness{replica: r, announced: make(chan struct{}), known: map[string]*acquaintance{}, strangers: map[string]stranger{}}
 	var kept memory
 	if err := r.files.getChecked(memoryKey, &kept); err != nil {
 		return nil, err
@@ -78,15 +81,6 @@ func newAcquaintance(m mark) *acquaintance {
 	a := &acquaintance{mark: m}
 	a.life, a.end = context.WithCancel(context.Background())
 	return a
-}
-
-func (w *witness) isSure() bool {
-	select {
-	case <-w.sure:
-		return true
-	default:
-		return false
-	}
 }
 
 // mark is how far this node has got.
@@ -176,12 +170,12 @@ func (w *witness) lastLed() time.Time {
 	return w.led
 }
 
-// keepInTouch tells the members of this start, and then of its progress. Followers would
+// keepInTouch tells the members of this start and of its progress. Followers would
 // otherwise hear nothing of each other. An idle cluster makes no calls here.
 func (w *witness) keepInTouch() {
 	r := w.replica
 	select {
-	case <-w.sure:
+	case <-w.announced:
 	case <-r.ctx.Done():
 		return
 	}
@@ -208,7 +202,10 @@ func (w *witness) outOfDate() servers {
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(members, func(s server) bool {
 		a := w.known[withoutSuffix(s.ID)]
-		return s.ID == r.self.ID || a != nil && (time.Since(a.metAt) < touchInterval || a.told == now && !a.shortDisk && !shortDisk)
+		if s.ID == r.self.ID || a == nil || a.told.Nonce != now.Nonce {
+			return s.ID == r.self.ID
+		}
+		return time.Since(a.metAt) < touchInterval || a.told == now && !a.shortDisk && !shortDisk
 	})
 }
 

@@ -77,7 +77,8 @@ func TestCopy_PutBackIsRefusedHoweverOftenItStarts(t *testing.T) {
 	n1, n2, n3 := s.nodes[0], s.nodes[1], s.nodes[2]
 	n2.kill()
 	copied := n2.copyData()
-	healthy(t, n1, n2.start(), n3)
+	n2.start()
+	eventually(t, n2.Ready) // A status would have n3 meet it, whether or not it announced itself.
 	n3.kill()
 	n1.mustClaim("T-1", "lisi", card.VerdictWon)
 	s.killAll()

@@ -43,6 +43,31 @@ groups:
           summary: "{{ $labels.instance }} keeps being sent the whole store"
           description: Check its disk and network, or raise raft.keep_entries.
 
+  # A node that has stopped has no metrics, so its peers report these for it.
+  - name: dibs-data
+    rules:
+      - alert: DibsDataFault
+        expr: max by (job, kind) (dibs_data_faults) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Some node's data cannot be trusted: {{ $labels.kind }}"
+          description: "'dibs doctor' names the node. See 'Copies', 'Changed bytes' and 'Two clusters' in the runbook."
+
+      - alert: DibsRefusingCards
+        expr: dibs_disk_below_reserve == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} refuses new cards, since a disk is nearly full"
+          description: Free some space, or run 'dibs purge --older-than'. Presses go on meanwhile.
+
+      - alert: DibsCardsLingering
+        expr: max by (job) (dibs_cards_lingering) > 0
+        for: 1d
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} cards are older than the retention, and have not ended"
+          description: They are never purged. 'dibs doctor' names the oldest.
+
   - name: dibs-presses
     rules:
       - alert: DibsPressesUndecided
@@ -71,6 +96,13 @@ groups:
         annotations:
           summary: "Callbacks for {{ $labels.app }} are refused: {{ $labels.outcome }}"
           description: Compare the app's section with WeCom's admin console. The log names the setting.
+
+      - alert: DibsPortFull
+        expr: increase(dibs_port_evictions_total[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.port }} port of {{ $labels.instance }} is full, and closes idle connections"
+          description: Find who holds them with 'ss -tn', and limit that in the proxy or the firewall.
 
       - alert: DibsBotDisconnected
         expr: max by (job, bot) (dibs_bot_connected) == 0
@@ -153,7 +185,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} has {{ $value | humanize1024 }}B free"
-          description: The node stops when its disk is full. A backup needs room for a copy of the store.
+          description: New cards are refused below the reserve. See 'dibs purge' and 'dibs compact'.
 
       - alert: DibsDiskSlow
         expr: histogram_quantile(0.99, sum by (job, instance, le) (rate(dibs_disk_sync_seconds_bucket[5m]))) > 0.25

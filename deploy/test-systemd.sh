@@ -289,7 +289,7 @@ healthy
 step "A backup and a restore through nginx"
 client backup --out "$work/dibs.backup"
 is 5 jq .cards.stored < <(client backup verify --json "$work/dibs.backup") || fail "the backup does not hold the 5 cards"
-client restore --force "$work/dibs.backup"
+client restore --force "$work/dibs.backup" </dev/null
 eventually paused
 on n1 dibs queue jobs
 on n1 dibs queue resume --all
@@ -318,7 +318,7 @@ step "Recover from one survivor"
 on n2 systemctl stop dibs
 if on n2 dibs recover; then fail "n2 recovered beside a working majority"; fi
 for node in n1 n3; do on "$node" systemctl stop dibs; done
-on n2 dibs recover
+on n2 dibs recover </dev/null
 on n2 systemctl start dibs
 for node in n1 n3; do on "$node" sh -c 'mv /var/lib/dibs /var/lib/dibs.old && systemctl start dibs'; done
 for node in "${nodes[@]}"; do healthy "$node"; done

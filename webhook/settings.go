@@ -52,13 +52,15 @@ type app struct {
 	name    string
 	channel card.Destination
 	ciphers []*wecom.Cipher
+	signers []signer // of the ciphers
 	forward *url.URL
-	// heardAt is in Unix milliseconds, and outlives a reload.
-	heardAt *atomic.Int64
+	// These outlive a reload. heardAt is in Unix milliseconds.
+	heardAt    *atomic.Int64
+	usedSigner *atomic.Pointer[signer]
 }
 
 func newApp(name string, settings App) (*app, error) {
-	a := &app{App: settings, name: name, channel: card.App.Named(name), heardAt: new(atomic.Int64)}
+	a := &app{App: settings, name: name, channel: card.App.Named(name), heardAt: new(atomic.Int64), usedSigner: new(atomic.Pointer[signer])}
 	if len(settings.Keys) == 0 {
 		return nil, errors.New("token and aes_key are required")
 	}
@@ -67,7 +69,7 @@ func newApp(name string, settings App) (*app, error) {
 		if err != nil {
 			return nil, err
 		}
-		a.ciphers = append(a.ciphers, cipher)
+		a.ciphers, a.signers = append(a.ciphers, cipher), append(a.signers, signer{key, settings.CorpID})
 	}
 	if settings.ForwardURL != "" {
 		var err error
@@ -83,9 +85,10 @@ func newApp(name string, settings App) (*app, error) {
 // use the same.
 func (a *app) open(sig wecom.Signature, ciphertext []byte) ([]byte, *wecom.Cipher, error) {
 	closest := wecom.ErrSignature
-	for _, cipher := range a.ciphers {
+	for i, cipher := range a.ciphers {
 		message, err := cipher.Open(sig, ciphertext)
 		if err == nil {
+			a.usedSigner.Store(&a.signers[i])
 			return message, cipher, nil
 		}
 		if !errors.Is(err, wecom.ErrSignature) && !errors.Is(closest, wecom.ErrReceiver) {
@@ -105,7 +108,7 @@ func (h *Handler) Reload(settings Settings) error {
 			return fmt.Errorf("apps.%s: %w", name, err)
 		}
 		if old := h.app(name); old != nil {
-			a.heardAt = old.heardAt
+			a.heardAt, a.usedSigner = old.heardAt, old.usedSigner
 		}
 		apps[name] = a
 	}

@@ -47,6 +47,7 @@ func (s *Server) operatorRoutes() {
 			return s.changeMembers(ctx, "moved the lead", s.cluster.Membership.TransferLeadership, orZero(in.Body).Name)
 		})
 	handle(s, on("PUT /v1/format", "raise-format", owners(), "Move to this release's stored format, if every node supports it"), s.raiseFormat)
+	handle(s, on("PUT /v1/purge", "purge", owners(), "Remove ended cards now, for up to 10 seconds a request"), s.purge)
 
 	transfer := func(pattern, id, summary string) route {
 		r := on(pattern, id, owners(), summary)
@@ -170,13 +171,13 @@ func (s *Server) restore(ctx context.Context, in *restoreInput) (*body[view.Rest
 		return nil, err
 	}
 	s.log.Warn("an operator restored a backup", "taken", restored.Backup.Taken, "cancelled", restored.Cancelled, "client", c.name)
-	return answer(view.Restored{Backup: BackupInfoOf(restored.Backup), Cancelled: restored.Cancelled}, nil)
+	return answer(view.Restored{Backup: BackupInfoOf(restored.Backup), Cancelled: restored.Cancelled, OtherCluster: restored.OtherCluster}, nil)
 }
 
 // BackupInfoOf returns the public form of a verified backup's description.
 func BackupInfoOf(b cluster.BackupInfo) view.BackupInfo {
 	return view.BackupInfo{
-		TakenAt: b.Taken.UTC(), Node: b.Node, Version: b.Version, Format: b.Format, Index: b.Index, Unconfirmed: b.Unconfirmed,
+		TakenAt: b.Taken.UTC(), Node: b.Node, Cluster: b.Cluster, Version: b.Version, Format: b.Format, Index: b.Index, Unconfirmed: b.Unconfirmed,
 		Hash: b.Hash, Cards: cardCounts(b.Summary), WaitingJobs: b.Summary.WaitingJobs, DeadJobs: b.Summary.DeadJobs,
 	}
 }

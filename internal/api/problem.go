@@ -16,6 +16,7 @@ import (
 	"dibs/internal/people"
 	"dibs/internal/view"
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 // Values of Retry-After, in seconds.
@@ -46,6 +47,8 @@ func (s *Server) problem(ctx context.Context, operation *huma.Operation, err err
 		return unavailable(retryLater, err.Error())
 	case errors.Is(err, cluster.ErrBadBackup):
 		return huma.Error400BadRequest(err.Error() + "; nothing was changed")
+	case errors.Is(err, kv.ErrDamaged):
+		return unavailable(retrySoon, "this node has found its data damaged, and is stopping; ask another")
 	case errors.Is(err, cluster.ErrUnavailable), errors.Is(err, context.DeadlineExceeded), ctx.Err() != nil, s.isDraining():
 		return unavailable(retrySoon, cluster.ErrUnavailable.Error()+afterOutage(operation.Method)+", and see `dibs status`")
 	}

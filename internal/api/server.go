@@ -215,6 +215,9 @@ func (s *Server) read(ctx context.Context, look func(*store.Tx) error) error {
 
 // write commits a command, and turns a refusal into an error.
 func (s *Server) write(ctx context.Context, command store.Command[store.Reply]) (store.Reply, error) {
+	if err := s.checkRoom(command); err != nil {
+		return store.Reply{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	reply, err := store.Do(ctx, s.cluster, command)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,6 +40,7 @@ func (s *Server) getStatus(ctx context.Context, _ *struct{}) (*body[view.Status]
 	asking.Wait()
 
 	addReports(&status, reports)
+	status.Bots = slices.DeleteFunc(status.Bots, func(b view.Bot) bool { return !callerOf(ctx).mayUse(card.Bot.Named(b.Name)) })
 	err := s.cluster.Store().View(func(tx *store.Tx) error {
 		status.Cards, status.Queue = cardCounts(tx.Summary()), callerOf(ctx).queue(tx)
 		status.Apps = s.apps(ctx, tx, reports)
@@ -57,7 +59,7 @@ func cardCounts(s store.Summary) view.CardCounts {
 func (s *Server) members(ctx context.Context) view.Members {
 	c := s.cluster.Status(ctx)
 	return view.Members{
-		Node: c.Node, Leader: c.Leader, Term: c.Term, Format: c.Format, Healthy: c.Healthy,
+		Node: c.Node, Cluster: c.Cluster, Leader: c.Leader, Term: c.Term, Format: c.Format, Healthy: c.Healthy,
 		Members: view.Map(c.Members, func(m cluster.Member) view.Member {
 			return view.Member{
 				Name: m.Name, ID: m.ID, Address: m.Address, Role: string(m.Role), Reachable: m.Reachable, Ready: m.Ready,
@@ -98,9 +100,30 @@ func addReports(status *view.Status, reports []cluster.Answer[view.Report]) {
 }
 
 func (s *Server) runDoctor(ctx context.Context, _ *struct{}) (*body[view.Doctor], error) {
-	findings := view.List(s.node.Doctor(ctx))
+	findings := view.List(slices.DeleteFunc(s.node.Doctor(ctx), func(f view.Finding) bool { return !callerOf(ctx).mayLearn(f) }))
 	failed := slices.ContainsFunc(findings, func(f view.Finding) bool { return f.Level == view.Fail })
 	return answer(view.Doctor{OK: !failed, Findings: findings}, nil)
+}
+
+// mayLearn reports whether a finding lies within the scope. It goes by the check's name,
+// since members of any release report here, and withholds whatever it does not know.
+func (c caller) mayLearn(f view.Finding) bool {
+	kind, name, _ := strings.Cut(f.Check, ":")
+	switch {
+	case c.unscoped():
+		return true
+	case f.About != "":
+		return c.mayUse(f.About)
+	}
+	switch kind {
+	case "member", "members", "peers", "cluster", "contents", "data", "clock", "sync", "disk", "port", "certificate", "backup":
+		return true // These are about the machines.
+	case "callback", "forward", "directory":
+		return c.mayUse(card.App.Named(name))
+	case "socket":
+		return c.mayUse(card.Bot.Named(name))
+	}
+	return name != "" && c.mayUse(card.Destination(f.Check))
 }
 
 func getCaller(ctx context.Context, _ *struct{}) (*body[view.Caller], error) {

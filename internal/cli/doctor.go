@@ -20,7 +20,9 @@ func newDoctorCommand(e *env) *cobra.Command {
 		Short: "Check the setup from every node, and say how to fix it",
 		Long: `Have every node check its credentials and trusted IP with WeCom, its backends,
 peers, clock, disk, certificates, backups and config, and say how to fix what
-they find. The exit code is 8 if a check fails; warnings leave it 0.`,
+they find. The nodes also compare their contents; with a large store that takes
+minutes, and a later run gives the result. The exit code is 8 if a check fails;
+warnings leave it 0.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := e.client()
@@ -28,7 +30,7 @@ they find. The exit code is 8 if a check fails; warnings leave it 0.`,
 				return err
 			}
 			var report view.Doctor
-			if err := c.do(cmd.Context(), request{method: http.MethodGet, path: "/v1/doctor", takes: 10 * time.Second}, &report); err != nil {
+			if err := c.do(cmd.Context(), request{method: http.MethodGet, path: "/v1/doctor", takes: 15 * time.Second}, &report); err != nil {
 				return err
 			}
 			if err := e.print(report, func(w io.Writer) { printFindings(w, report.Findings) }); err != nil {

@@ -21,7 +21,7 @@ const (
 	exitUnhealthy = 8 // doctor found a fault
 
 	// Starting again cannot help. The numbers are those of sysexits.h.
-	exitData   = 65 // the data stops the node: a damaged file, or a command that panics
+	exitData   = 65 // the data stops the node: a damaged file, an old copy, or a command that panics
 	exitConfig = 78
 )
 

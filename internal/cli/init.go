@@ -30,7 +30,8 @@ peers. NAME=HOST:9470 moves the three to 9470, 9471 and 9472, and
 NAME=HOST:9000,9100,9200 gives each.
 
 DIR/ca.key signs the nodes' certificates. No node needs it; --add and --renew
-do. Nothing is overwritten, except the certificates that --renew replaces.`,
+do. --add also lists the new nodes in the older ones' files. Nothing else is
+overwritten, except the certificates that --renew replaces.`,
 		Example: `  dibs init --out cluster n1=10.0.0.1 n2=10.0.0.2 n3=10.0.0.3
   dibs init --out cluster --add n4=10.0.0.4 n5=10.0.0.5
   dibs init --out cluster --renew`,
@@ -118,7 +119,13 @@ Next:
 }
 
 func (r initResult) addSteps(w io.Writer) {
-	fmt.Fprint(w, "\nNext:\n  1. Add to the peers in each older node's dibs.toml, and run 'systemctl reload dibs':\n")
+	fmt.Fprint(w, `
+The older nodes' files in this folder now list the new ones.
+
+Next:
+  1. On each older node's machine, add to the peers in its dibs.toml, unless that is
+     the file in this folder, and run 'systemctl reload dibs':
+`)
 	for _, n := range r.Nodes {
 		fmt.Fprintf(w, "       peers.%s = %q\n", n.Name, n.Peer)
 	}

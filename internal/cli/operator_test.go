@@ -167,9 +167,11 @@ func TestInit_WritesPrivateFilesAndOverwritesNothing(t *testing.T) {
 	if peers, err := config.LoadPeers("c/n2/dibs.toml"); err != nil || peers["n1"] != "127.0.0.1:8472" {
 		t.Errorf("the new node's peers: %v, %v", peers, err)
 	}
+	const ownLine = "peers.n1 = \"127.0.0.1:8472\"\n"
+	file = strings.Replace(file, ownLine, ownLine+"peers.n2 = \"10.0.0.2:8472\"\n", 1)
 	o.run(exitOK, "init --out c --renew", "n1, n2")
 	if o.read("c/ca.key") != key || o.read("c/n1/dibs.toml") != file || o.read("c/n1/node.crt") == cert {
-		t.Error("of the first node's files, only the certificate should have changed")
+		t.Error("of the first node's files, only the certificate and the peers should have changed")
 	}
 
 	o.write("c/n1/dibs.toml", "colour = 1\n"+file)

@@ -34,7 +34,7 @@ type recovery struct {
 }
 
 func newRecoverCommand(e *env) *cobra.Command {
-	var keepOpen, force bool
+	var keepOpen, force, yes bool
 	cmd := &cobra.Command{
 		Use:   "recover --config FILE",
 		Short: "Make a working cluster from the one node that is left",
@@ -45,7 +45,8 @@ again, do that instead: it loses nothing. Run recover on the survivor's machine,
 with every node stopped. The others will have to give up their data.
 
 The survivor may have missed the last decisions, so unfinished cards are
-cancelled and every destination is paused until it is resumed.`,
+cancelled and every destination is paused until it is resumed. On a terminal
+it first says what would be lost, and asks.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cfg, err := e.loadConfig()
@@ -57,10 +58,14 @@ cancelled and every destination is paused until it is resumed.`,
 					return err
 				}
 			}
-			done, err := cluster.Recover(cluster.RecoverOptions{
+			options := cluster.RecoverOptions{
 				DataFolder: node.DataFolder(cfg), Address: cfg.Advertise.Peer,
 				Rewind: store.Rewind{Now: time.Now(), KeepOpen: keepOpen, Destinations: node.Destinations(cfg)},
-			})
+			}
+			if !yes && e.attended() {
+				options.Confirm = func(s cluster.Survivor) error { return e.confirm(cmd.Context(), lossOfRecovery(cfg.Name, s, keepOpen)) }
+			}
+			done, err := cluster.Recover(options)
 			if errors.Is(err, cluster.ErrNothingToRecover) {
 				return fmt.Errorf("%w\n%s recover", err, ownUnitAdvice)
 			} else if p, ok := errors.AsType[*cluster.PanicError](err); ok {
@@ -74,7 +79,37 @@ cancelled and every destination is paused until it is resumed.`,
 	}
 	cmd.Flags().BoolVar(&keepOpen, "keep-open", false, keepOpenUsage)
 	cmd.Flags().BoolVar(&force, "force", false, "go ahead although something answers at another node's address")
+	cmd.Flags().BoolVar(&yes, "yes", false, yesUsage)
 	return cmd
+}
+
+func lossOfRecovery(name string, s cluster.Survivor, keepOpen bool) string {
+	last := s.LastEntry
+	if last.IsZero() {
+		last = s.Summary.LastCommit.Time()
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s holds %d cards. The last that it heard was at %s, %s ago.\n", name, s.Summary.Cards, last.Local().Format(time.RFC3339), time.Since(last).Round(time.Second))
+	if s.Dismissed != nil {
+		fmt.Fprintf(&text, "Any other node's data is likely to be better: %v.\n", s.Dismissed)
+	}
+	if len(s.Others) > 0 {
+		fmt.Fprintf(&text, "Whatever %s decided after that will be lost. If they are only out of reach, they may\n", strings.Join(s.Others, " and "))
+		text.WriteString("still be deciding cards, and this would make a second cluster.\n")
+	}
+	return text.String() + lossOfRewind(s.Summary.Unfinished, keepOpen)
+}
+
+// lossOfRewind takes a count of -1 if it is not known.
+func lossOfRewind(unfinished int, keepOpen bool) string {
+	cards := "Unfinished cards"
+	if unfinished >= 0 {
+		cards = fmt.Sprintf("%d unfinished cards", unfinished)
+	}
+	if keepOpen {
+		return cards + " will stay open, and may get a second winner. Every destination will be paused."
+	}
+	return cards + " will be cancelled, and every destination paused."
 }
 
 // wantOthersDown guards against a recovery on the one node that is out of
@@ -88,7 +123,7 @@ func wantOthersDown(ctx context.Context, cfg *config.Config) error {
 		if conn, err := dialer.DialContext(ctx, "tcp", cfg.Peers[name]); err == nil {
 			conn.Close()
 			return fmt.Errorf(`%s is running at %s, so nothing was changed.
-If 'dibs status' there shows a leader, no recovery is needed: start %s, with an empty data folder if it must.
+If 'dibs status' there shows a leader, no recovery is needed: start %s, and if it will not start, its log names the cure.
 Otherwise stop %[1]s and run this again`, name, cfg.Peers[name], cfg.Name)
 		}
 	}
@@ -107,7 +142,8 @@ func (r recovery) describe(w io.Writer) {
 	}
 	fmt.Fprintf(w, "\nNext:\n  1. Start %s.\n  2. %s\n", r.Node, resumeAdvice)
 	if len(r.Dropped) > 0 {
-		fmt.Fprintf(w, "  3. Start %s, each with an EMPTY data folder. They join by themselves.\n", strings.Join(r.Dropped, " and "))
+		fmt.Fprintf(w, "  3. Start %s, each with an EMPTY data folder and a file that lists %s. They join by themselves.\n", strings.Join(r.Dropped, " and "), r.Node)
+		fmt.Fprintln(w, "     Set their old data aside rather than delete it: it may hold what was lost.")
 	}
 }
 

@@ -98,7 +98,7 @@ DIBS_TOKEN. DIBS_CA_FILE names the CA of an API that uses private TLS.`,
 		newSendCommand(e), newCardCommand(e), newQueueCommand(e), newDirectoryCommand(e),
 		newRotaCommand(e), newCalendarCommand(e), newReportCommand(e), newStatusCommand(e),
 		newDoctorCommand(e), newMemberCommand(e), newBackupCommand(e), newRestoreCommand(e), newRecoverCommand(e),
-		newSkipCommand(e), newVersionCommand(e),
+		newSkipCommand(e), newPurgeCommand(e), newCompactCommand(e), newVersionCommand(e),
 	)
 	return root
 }

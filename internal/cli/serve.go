@@ -28,7 +28,8 @@ settings running. SIGTERM hands over the lead, answers the presses in flight
 and exits.
 
 The exit code is 78 for a bad config, and 65 for data that the node cannot go on
-from: a damaged file, or a command that panics. The message names the cure.`,
+from: a damaged file, an old copy or a twin, or a command that panics. The
+message names the cure.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Asked for first: a SIGHUP that nobody wants kills the process.
@@ -114,19 +115,37 @@ node, even one that still runs, stop dibs, run this, and start it again:
 	if errors.Is(err, cluster.ErrSkipMismatch) {
 		return exitErrorf(exitData, "%w\nIf the others ran 'dibs skip', run the same command here, and start this node again.\nIf that is refused, or they did not:\n%s", err, rejoinAdvice(cfg))
 	}
-	damaged, ok := errors.AsType[*cluster.DamagedError](err)
+	_, damaged := errors.AsType[*cluster.DamagedError](err)
+	dismissed, isDismissed := errors.AsType[*cluster.DismissedError](err)
 	switch {
-	case !ok:
-		return err
-	case damaged.Alone:
-		return exitErrorf(exitData, "%w\nSet the data aside, start this node again, and restore the newest backup:\n  %s\n  dibs restore --config %s BACKUP",
-			err, setAsideCommand(cfg), shellQuote(cfg.Path))
+	case isDismissed && dismissed.Fault == cluster.Copy:
+		return exitErrorf(exitData, "%w\nIf another machine runs as %s, leave this one off. Otherwise:\n%s", err, cfg.Name, rejoinAdvice(cfg))
+	case damaged && len(cfg.Peers) == 1:
+		return exitErrorf(exitData, `%w
+%s
+If it is the only one, keep these files, which hold the only copy of whatever came after
+the newest backup. Set them aside, start this node again, and restore that backup:
+  %s
+  dibs restore --config %s BACKUP`, err, unlistedAdvice, setAsideCommand(cfg), shellQuote(cfg.Path))
+	case damaged || isDismissed:
+		return exitErrorf(exitData, "%w\n%s", err, rejoinAdvice(cfg))
 	}
-	return exitErrorf(exitData, "%w\n%s", err, rejoinAdvice(cfg))
+	return err
 }
 
+const unlistedAdvice = `This node's file lists no other. If its cluster has others, first add their peers lines:
+started empty without them, it could found a second cluster.`
+
+// rejoinAdvice is safe to follow to the letter: a node that lists others founds nothing without them.
 func rejoinAdvice(cfg *config.Config) string {
-	return "Set the data aside and start this node again. It rejoins, and copies everything from the others:\n  " + setAsideCommand(cfg)
+	advice := `First see that 'dibs status' on another node shows a leader; if none can lead, keep this data,
+and see 'dibs recover --help'. Set the data aside and start this node again. It rejoins, and
+copies everything from the others:
+  ` + setAsideCommand(cfg)
+	if len(cfg.Peers) == 1 {
+		return unlistedAdvice + "\n" + advice
+	}
+	return advice
 }
 
 // setAsideCommand leaves the folder itself: it may be a mount point, or belong to systemd.

@@ -40,7 +40,7 @@ cannot come to differ; and there is no way to take a skip back.`,
 			done, err := cluster.Skip(node.DataFolder(cfg), args[0])
 			switch {
 			case errors.Is(err, cluster.ErrCannotSkip):
-				return fmt.Errorf("%w\nNothing was changed. If the others have skipped it, wait until 'dibs status' there shows a leader. Only then:\n%s", err, rejoinAdvice(cfg))
+				return fmt.Errorf("%w\nNothing was changed. If the others have skipped it:\n%s", err, rejoinAdvice(cfg))
 			case errors.Is(err, fs.ErrNotExist):
 				return fmt.Errorf("%w\n%s skip", err, ownUnitAdvice)
 			case err != nil:

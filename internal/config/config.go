@@ -54,6 +54,8 @@ type Config struct {
 	TimeZone    *time.Location
 	Retention   time.Duration
 	MaxBacklog  int
+	// DiskReserve is in bytes. Zero leaves the choice to the cluster.
+	DiskReserve int64
 
 	Apps     map[string]App
 	Bots     map[string]Bot
@@ -99,6 +101,7 @@ func (k KeyPair) Enabled() bool { return k.CertFile != "" }
 type Raft struct {
 	ElectionTimeout time.Duration
 	KeepEntries     int
+	CompareEvery    time.Duration
 }
 
 // Log says what is logged, and how.

@@ -55,7 +55,7 @@ var alwaysRecorded = regexp.MustCompile(`^(` + strings.Join([]string{
 
 func mustAgree(key string) bool {
 	switch top, _, _ := strings.Cut(key, "."); top {
-	case "name", "peers", "listen", "advertise", "log", "backup":
+	case "name", "peers", "listen", "advertise", "log", "backup", "disk_reserve_mib":
 		return false
 	}
 	// Each site may have its own way out to WeCom.

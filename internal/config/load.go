@@ -184,11 +184,13 @@ func (c *Config) readNode(top *table) {
 	}))
 	c.Retention = top.duration("retention", 400*day, time.Second, 36500*day)
 	c.MaxBacklog = int(top.integer("max_backlog", 200_000, 1, 100_000_000))
+	c.DiskReserve = top.integer("disk_reserve_mib", 0, 16, 1_000_000_000) << 20
 
 	raft := top.sub("raft")
 	c.Raft = Raft{
 		ElectionTimeout: raft.duration("election_timeout", 0, 50*time.Millisecond, 10*time.Second),
 		KeepEntries:     int(raft.integer("keep_entries", 0, 16, 10_000_000)),
+		CompareEvery:    raft.duration("compare_every", 0, time.Second, 366*day),
 	}
 
 	log := top.sub("log")

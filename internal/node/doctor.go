@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"dibs/cluster"
+	"dibs/internal/card"
 	"dibs/internal/config"
 	"dibs/internal/view"
+	"dibs/webhook"
 )
 
 const (
@@ -25,11 +27,12 @@ type examRequest struct {
 }
 
 type exam struct {
-	Findings    findings             `json:"findings"`
-	Fingerprint config.Fingerprint   `json:"fingerprint"`
-	Callbacks   map[string]time.Time `json:"callbacks"` // the latest for each app
-	Started     time.Time            `json:"started"`
-	Backups     bool                 `json:"backups"` // whether any are scheduled
+	Findings    findings                      `json:"findings"`
+	Fingerprint config.Fingerprint            `json:"fingerprint"`
+	Callbacks   map[string]time.Time          `json:"callbacks"` // the latest for each app
+	Keys        map[string]webhook.KeyDigests `json:"keys"`      // by app; nil from the first release
+	Started     time.Time                     `json:"started"`
+	Backups     bool                          `json:"backups"` // whether any are scheduled
 }
 
 // findings collects what the checks say.
@@ -51,19 +54,32 @@ func (f *findings) add(level view.Level, check, cure, format string, args ...any
 	*f = append(*f, view.Finding{Level: level, Check: check, Message: fmt.Sprintf(format, args...), Fix: cure})
 }
 
+// about says which destination the findings from an index on are about, where their check does not.
+func (f findings) about(from int, d card.Destination) {
+	for i := from; i < len(f); i++ {
+		f[i].About = d
+	}
+}
+
 // Doctor has every member run its checks, and adds those that compare members.
 // Findings about the whole cluster come first, and name no node. It needs no
 // leader.
 func (n *Node) Doctor(ctx context.Context) []view.Finding {
+	// This comes first, so that the members' own checks see what it finds.
+	var whole, each findings
+	if n.Leader() != "" {
+		comparing, cancel := context.WithTimeout(ctx, probeTimeout)
+		whole.checkContents(n.cluster.Comparer.Compare(comparing))
+		cancel()
+	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout+2*time.Second)
 	defer cancel()
 	answers := cluster.AskAll[exam](ctx, n.cluster, callDoctor, examRequest{Salt: []byte(rand.Text())})
 
-	var whole, each findings
 	var examined []cluster.Answer[exam]
 	for _, a := range answers {
 		if a.Err != nil {
-			ifGone := "if it is gone for good, start an empty one in its place"
+			ifGone := "if it is gone for good, start an empty one in its place, with a file that lists the others as peers"
 			if n.Leader() == "" {
 				ifGone = "if most nodes are gone for good, see 'dibs recover --help'"
 			}
@@ -84,12 +100,14 @@ func (n *Node) Doctor(ctx context.Context) []view.Finding {
 	}
 	for _, app := range names(cfg.Apps) {
 		whole.checkCallbacks(app, examined)
+		whole.checkKeys(app, examined)
 	}
 	n.checkApps(ctx, &whole, cfg)
 	if !slices.ContainsFunc(examined, func(a cluster.Answer[exam]) bool { return a.Value.Backups }) {
 		whole.warn("backup", `add a [backup] section with dir = "/var/backups/dibs" to each node's file, and reload`, "no node takes scheduled backups")
 	}
 	n.checkRotas(&whole, cfg)
+	whole.checkLingering(n.lingering())
 	if summary, queues, err := n.readQueues(); err != nil {
 		whole.fail("queue", "see the log of "+n.first.Name, "cannot be read: %v", err)
 	} else {
@@ -152,6 +170,7 @@ const slowQueue = 10 * time.Minute
 func (f *findings) checkQueues(queues []queueState, stale int) {
 	before := len(*f)
 	for _, q := range queues {
+		first := len(*f)
 		switch {
 		case q.Paused:
 			f.warn("queue", "dibs queue resume "+q.name, "%s is paused, with %d jobs waiting", q.name, q.Waiting)
@@ -164,6 +183,7 @@ func (f *findings) checkQueues(queues []queueState, stale int) {
 		if q.Dead > 0 {
 			f.warn("queue", "read their errors, then 'dibs queue retry' or 'dibs queue drop' "+q.name, "%s has %d dead jobs", q.name, q.Dead)
 		}
+		f.about(first, card.Destination(q.name))
 	}
 	if len(*f) == before {
 		f.ok("queue", "nothing is paused, stuck or dead; %d cards are stale", stale)

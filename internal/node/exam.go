@@ -33,7 +33,10 @@ func (n *Node) examine(ctx context.Context, request examRequest) (exam, error) {
 		e.Callbacks[app] = n.webhook.LastCallback(app)
 	}
 
+	e.Keys = n.keyDigests(request.Salt)
+
 	f := &e.Findings
+	f.checkFaults(n.cluster.Faults())
 	status := n.cluster.Status(ctx)
 	f.checkPeers(status, names(cfg.Peers))
 	for _, m := range status.Members {
@@ -42,6 +45,7 @@ func (n *Node) examine(ctx context.Context, request examRequest) (exam, error) {
 		}
 	}
 	for _, port := range []*server{n.callbackPort, n.apiPort} {
+		f.checkPort(port.name, port.limit)
 		if cert := port.cert.Load(); cert != nil {
 			f.checkExpiry(port.name, cert.Leaf.NotAfter, "replace the files named in tls."+port.name+", and run 'systemctl reload dibs'")
 		}
@@ -111,8 +115,10 @@ func (f *findings) checkSelf(self cluster.Member, formatInUse int) {
 		f.ok("sync", "a write takes %s", latency)
 	}
 
-	const moreRoom = "free some space, or shorten retention; a backup needs room for a second copy of the data"
+	const moreRoom = "free some space; 'dibs purge --older-than' makes room for new cards, and 'dibs compact' gives it back to the file system"
 	switch free := self.FreeBytes; {
+	case self.ShortDisk:
+		f.fail("disk", moreRoom, "only %d MiB free, which is below the reserve, so new cards are refused", free>>20)
 	case free < tooLowDisk:
 		f.fail("disk", moreRoom, "only %d MiB free; the node stops when it is full", free>>20)
 	case free < lowDisk:

@@ -77,8 +77,8 @@ func (f Folder) Create(places []Place) error {
 	))
 }
 
-// Add writes folders for more nodes of the same cluster, and leaves the
-// others as they are.
+// Add writes folders for more nodes of the same cluster, and lists them in the older
+// nodes' files. Reinstalled from a file that lists no other, a node could found a cluster.
 func (f Folder) Add(places []Place) error {
 	ca, err := f.authority()
 	if err != nil {
@@ -108,7 +108,24 @@ func (f Folder) Add(places []Place) error {
 	if err != nil {
 		return err
 	}
-	return createAll(files)
+	var older []file
+	for _, name := range names {
+		text, err := config.WithPeers(f.ConfigPath(name), peers)
+		if err != nil {
+			return err
+		}
+		older = append(older, file{path: f.ConfigPath(name), data: text})
+	}
+	if err := createAll(files); err != nil {
+		return err
+	}
+	for _, file := range older {
+		// In place, so that the file keeps its owner and its mode.
+		if err := os.WriteFile(file.path, file.data, 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Renew replaces the certificates and keys of the named nodes.

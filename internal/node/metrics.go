@@ -39,6 +39,8 @@ type gauges struct {
 	people, departments                     *prometheus.Desc
 	appWarned, appDisabled                  *prometheus.Desc
 
+	lingering, connections, evictions *prometheus.Desc
+
 	all []*prometheus.Desc
 }
 
@@ -52,6 +54,9 @@ func newGauges(n *Node) *gauges {
 	g.cards = desc("dibs_cards_stored", "Cards in the store.")
 	g.unfinished = desc("dibs_cards_unfinished", "Cards that have not ended.")
 	g.stale = desc("dibs_cards_stale", "Cards with copies that are out of date and cannot be redrawn.")
+	g.lingering = desc("dibs_cards_lingering", "Unfinished cards that are older than the retention, up to 10,000.")
+	g.connections = desc("dibs_port_connections", "Open connections.", "port")
+	g.evictions = desc("dibs_port_evictions_total", "Idle connections that were closed because the port was full.", "port")
 	g.waiting = desc("dibs_queue_waiting_jobs", "Jobs that wait or run.", "destination")
 	g.oldest = desc("dibs_queue_oldest_job_age_seconds", "Age of the oldest waiting job; 0 if there is none.", "destination")
 	g.dead = desc("dibs_queue_dead_jobs", "Jobs that were set aside.", "destination")
@@ -90,6 +95,8 @@ func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
 	put(g.cards, float64(summary.Cards))
 	put(g.unfinished, float64(summary.Unfinished))
 	put(g.stale, float64(summary.Stale))
+	lingering, _ := n.lingering()
+	put(g.lingering, float64(lingering))
 	for _, q := range queues {
 		put(g.waiting, float64(q.Waiting), q.name)
 		put(g.oldest, q.oldest.Seconds(), q.name)
@@ -120,6 +127,8 @@ func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
 	}
 	put(g.reloadOK, oneIf(n.reloadFailure() == nil))
 	for _, s := range []*server{n.callbackPort, n.apiPort} {
+		put(g.connections, float64(len(s.limit.places)), s.name)
+		metrics <- prometheus.MustNewConstMetric(g.evictions, prometheus.CounterValue, float64(s.limit.evictions.Load()), s.name)
 		if cert := s.cert.Load(); cert != nil {
 			put(g.certExpiry, float64(cert.Leaf.NotAfter.Unix()), s.name)
 		}

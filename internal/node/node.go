@@ -125,6 +125,7 @@ func (n *Node) openCluster(cfg *config.Config) error {
 		DataFolder: DataFolder(cfg), Listener: peers, Address: cfg.Advertise.Peer,
 		Peers: peerList(cfg), TLS: peerTLS(cfg), Version: n.version,
 		ElectionTimeout: cfg.Raft.ElectionTimeout, KeepEntries: uint64(cfg.Raft.KeepEntries),
+		CompareEvery: cfg.Raft.CompareEvery, Reserve: cfg.DiskReserve,
 	}, n.log, n.registry)
 	return err
 }

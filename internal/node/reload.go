@@ -94,14 +94,15 @@ func (n *Node) switchTo(cfg *config.Config) error {
 // needRestart names the changed settings that a running node cannot take up.
 func needRestart(running, next *config.Config) (keys []string) {
 	for key, same := range map[string]bool{
-		"name":           running.Name == next.Name,
-		"data_dir":       running.DataDir == next.DataDir,
-		"listen":         running.Listen == next.Listen,
-		"advertise.peer": running.Advertise.Peer == next.Advertise.Peer,
-		"raft":           running.Raft == next.Raft,
-		"log.format":     running.Log.Format == next.Log.Format,
-		"tls.callback":   running.TLS.Callback.Enabled() == next.TLS.Callback.Enabled(),
-		"tls.api":        running.TLS.API.Enabled() == next.TLS.API.Enabled(),
+		"name":             running.Name == next.Name,
+		"data_dir":         running.DataDir == next.DataDir,
+		"disk_reserve_mib": running.DiskReserve == next.DiskReserve,
+		"listen":           running.Listen == next.Listen,
+		"advertise.peer":   running.Advertise.Peer == next.Advertise.Peer,
+		"raft":             running.Raft == next.Raft,
+		"log.format":       running.Log.Format == next.Log.Format,
+		"tls.callback":     running.TLS.Callback.Enabled() == next.TLS.Callback.Enabled(),
+		"tls.api":          running.TLS.API.Enabled() == next.TLS.API.Enabled(),
 	} {
 		if !same {
 			keys = append(keys, key)

@@ -31,7 +31,7 @@ func (f *findings) checkRotas(tx *store.Tx, cfg *config.Config, now card.Time) e
 	rotas, err := oncall.All(tx, now)
 	var missing []oncall.Warning
 	for _, r := range rotas {
-		check, warnings := "rota:"+r.Name, r.PeopleWarnings()
+		check, warnings, first := "rota:"+r.Name, r.PeopleWarnings(), len(*f)
 		if _, configured := cfg.Apps[r.App]; !configured {
 			warnings = append(warnings, oncall.Warning{Cause: "its app, " + r.App + ", is not in the config, so nobody is told of their shift", Cure: "give the rota another app"})
 		}
@@ -41,6 +41,7 @@ func (f *findings) checkRotas(tx *store.Tx, cfg *config.Config, now card.Time) e
 		if len(warnings) == 0 {
 			f.ok(check, "on call now: %s", strings.Join(r.Shifts(r.Now, r.Now+1)[0].Users, ", "))
 		}
+		f.about(first, card.App.Named(r.App))
 		for _, w := range r.CalendarWarnings(now, now.Add(calendarNotice)) {
 			if !slices.Contains(missing, w) {
 				missing = append(missing, w)

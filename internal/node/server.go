@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -17,9 +16,6 @@ import (
 )
 
 const (
-	// A port serves this many connections; further ones wait in the kernel's
-	// queue until the timeouts below free a place.
-	maxConnections = 8192
 	maxHeaderBytes = 32 << 10
 	headerTimeout  = 5 * time.Second
 	// Longer than nginx keeps an idle upstream connection, so that it is
@@ -34,6 +30,7 @@ const (
 type server struct {
 	name     string
 	listener net.Listener
+	limit    *limitListener // under any TLS
 	http     *http.Server
 	cert     atomic.Pointer[tls.Certificate] // nil for plain HTTP
 	draining atomic.Bool
@@ -49,10 +46,13 @@ func listen(name, addr string, pair config.KeyPair, log *slog.Logger) (*server, 
 	if err != nil {
 		return nil, listenError(name, addr, err)
 	}
+	limit := newLimitListener(listener, connectionLimit())
 	s := &server{
 		name:     name,
-		listener: newLimitListener(listener, maxConnections),
+		listener: limit,
+		limit:    limit,
 		http: &http.Server{
+			ConnState:         limit.track,
 			ReadHeaderTimeout: headerTimeout,
 			IdleTimeout:       idleTimeout,
 			MaxHeaderBytes:    maxHeaderBytes,
@@ -129,47 +129,4 @@ func (s *server) close() {
 	s.draining.Store(true)
 	_ = s.http.Close()
 	_ = s.listener.Close() // in case serve never ran
-}
-
-// limitListener accepts a connection only while it has a free place.
-type limitListener struct {
-	net.Listener
-	places chan struct{}
-	closed chan struct{}
-	once   sync.Once
-}
-
-func newLimitListener(l net.Listener, places int) *limitListener {
-	return &limitListener{Listener: l, places: make(chan struct{}, places), closed: make(chan struct{})}
-}
-
-func (l *limitListener) Accept() (net.Conn, error) {
-	select {
-	case l.places <- struct{}{}:
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-	conn, err := l.Listener.Accept()
-	if err != nil {
-		<-l.places
-		return nil, err
-	}
-	return &limitedConn{TCPConn: conn.(*net.TCPConn), release: sync.OnceFunc(func() { <-l.places })}, nil
-}
-
-func (l *limitListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return l.Listener.Close()
-}
-
-// limitedConn embeds the concrete type because net/http needs its CloseWrite
-// to deliver a refusal to a client that is still sending.
-type limitedConn struct {
-	*net.TCPConn
-	release func()
-}
-
-func (c *limitedConn) Close() error {
-	c.release()
-	return c.TCPConn.Close()
 }

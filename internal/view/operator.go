@@ -1,6 +1,10 @@
 package view
 
-import "time"
+import (
+	"time"
+
+	"dibs/internal/card"
+)
 
 // Doctor is what every node found when it checked itself.
 type Doctor struct {
@@ -25,6 +29,8 @@ type Finding struct {
 	Level   Level  `json:"level" enum:"ok,warn,fail"`
 	Message string `json:"message"`
 	Fix     string `json:"fix,omitempty"`
+	// About is the destination that it concerns, where Check does not name one.
+	About card.Destination `json:"-"`
 }
 
 // Leader names the member that should lead.
@@ -54,6 +60,7 @@ type Hash struct {
 type BackupInfo struct {
 	TakenAt     time.Time  `json:"taken_at"`
 	Node        string     `json:"node"`
+	Cluster     string     `json:"cluster,omitempty" doc:"As in the status. A backup of the first release does not say."`
 	Version     string     `json:"version"`
 	Format      int        `json:"format"`
 	Index       uint64     `json:"index"`
@@ -66,6 +73,19 @@ type BackupInfo struct {
 
 // Restored says what a restore did.
 type Restored struct {
-	Backup    BackupInfo `json:"backup"`
-	Cancelled int        `json:"cancelled" doc:"How many unfinished cards were cancelled."`
+	Backup       BackupInfo `json:"backup"`
+	Cancelled    int        `json:"cancelled" doc:"How many unfinished cards were cancelled."`
+	OtherCluster bool       `json:"other_cluster" doc:"The backup was not taken from this cluster."`
+}
+
+// Purge says which cards to remove.
+type Purge struct {
+	OlderThan Duration `json:"older_than" example:"90d" doc:"How long ago a card must have ended: at least 1s."`
+}
+
+// Purged says what one request removed.
+type Purged struct {
+	Cards         int   `json:"cards"`
+	More          bool  `json:"more" doc:"It stopped short of the end; repeat the request."`
+	ReusableBytes int64 `json:"reusable_bytes" doc:"The free room inside the answering node's store."`
 }

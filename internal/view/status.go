@@ -18,6 +18,7 @@ type Status struct {
 // Members is who is in the cluster, and who leads it.
 type Members struct {
 	Node    string   `json:"node" doc:"The node that answered."`
+	Cluster string   `json:"cluster,omitempty" doc:"An id that the cluster got when it was founded."`
 	Leader  string   `json:"leader" doc:"Empty while there is none."`
 	Term    uint64   `json:"term"`
 	Format  int      `json:"format" doc:"The stored format in use."`

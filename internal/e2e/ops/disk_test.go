@@ -3,9 +3,7 @@ package ops
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"dibs/internal/e2e/rig"
@@ -33,8 +31,7 @@ func TestServe_DamagedFileStopsTheStartAndNamesTheCure(t *testing.T) {
 
 		refusal := s.on(n, 65, "serve")
 		refusal.says(damage.file+" is damaged", "It rejoins")
-		cure := regexp.MustCompile(`(?m)^  mv .*`).FindString(refusal.Stderr)
-		expect(t, 0, rig.Run(exec.Command("sh", "-c", cure)))
+		s.cure(refusal.Stderr)
 		s.startAll()
 		s.holds(told)
 	}
