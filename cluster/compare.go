@@ -159,6 +159,9 @@ func (c *Comparer) run() {
 func (c *Comparer) compare() (Comparison, error) {
 	found, term := Comparison{Began: time.Now()}, c.replica.route.Load().ctx
 	members := c.replica.servers()
+	if _, member := members.withID(c.self.ID); !member {
+		return found, errNotLeader
+	}
 	taking, versions := slices.Clone(members), map[string][sha256.Size]byte{}
 	for from := (kv.Place{}); ; {
 		answers, err := c.replica.sampler.askAll(term, taking, from)

@@ -212,8 +212,11 @@ func TestCompare_OnItsScheduleFindsWhatNobodyReads(t *testing.T) {
 	s := newSite(t, "n1")
 	n := s.nodes[0]
 	n.settings.CompareEvery = 50 * time.Millisecond
+	held := n.holdable()
 	s.start().nodes[0].mustClaim("T-1", "only-here", card.VerdictWon)
+	held.Lock() // A commit would move the record.
 	n.flip(storeFile, "only-here")
+	held.Unlock()
 	wantDamaged(t, n.awaitFailure(), storeFile)
 }
 

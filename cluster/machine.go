@@ -182,8 +182,8 @@ func (m *machine) install(path string) error {
 	if err != nil {
 		return m.replica.disk.check(storeFile, err)
 	}
-	m.publish()
 	m.replica.metrics.installs.Inc()
+	m.publish()
 	m.replica.log.Info("received the whole store from a peer", "index", m.applied())
 	return nil
 }

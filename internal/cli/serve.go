@@ -115,19 +115,19 @@ node, even one that still runs, stop dibs, run this, and start it again:
 	if errors.Is(err, cluster.ErrSkipMismatch) {
 		return exitErrorf(exitData, "%w\nIf the others ran 'dibs skip', run the same command here, and start this node again.\nIf that is refused, or they did not:\n%s", err, rejoinAdvice(cfg))
 	}
-	_, damaged := errors.AsType[*cluster.DamagedError](err)
+	damaged, isDamaged := errors.AsType[*cluster.DamagedError](err)
 	dismissed, isDismissed := errors.AsType[*cluster.DismissedError](err)
 	switch {
 	case isDismissed && dismissed.Fault == cluster.Copy:
 		return exitErrorf(exitData, "%w\nIf another machine runs as %s, leave this one off. Otherwise:\n%s", err, cfg.Name, rejoinAdvice(cfg))
-	case damaged && len(cfg.Peers) == 1:
+	case isDamaged && damaged.Alone:
 		return exitErrorf(exitData, `%w
 %s
 If it is the only one, keep these files, which hold the only copy of whatever came after
 the newest backup. Set them aside, start this node again, and restore that backup:
   %s
   dibs restore --config %s BACKUP`, err, unlistedAdvice, setAsideCommand(cfg), shellQuote(cfg.Path))
-	case damaged || isDismissed:
+	case isDamaged || isDismissed:
 		return exitErrorf(exitData, "%w\n%s", err, rejoinAdvice(cfg))
 	}
 	return err

@@ -51,6 +51,7 @@ func copyFolder(t *testing.T, from, to string) {
 }
 
 func TestSlip_AnOldCopyIsPutBack(t *testing.T) {
+	t.Parallel()
 	s := start(t, rig.Options{})
 	n1, n2, n3 := s.Nodes[0], s.Nodes[1], s.Nodes[2]
 	open, copied := s.openCard(), filepath.Join(t.TempDir(), "copy")
@@ -83,6 +84,7 @@ func TestSlip_AnOldCopyIsPutBack(t *testing.T) {
 }
 
 func TestSlip_ARunningNodeIsCloned(t *testing.T) {
+	t.Parallel()
 	s := start(t, rig.Options{})
 	told, original := s.claim(2), s.Others(s.leader())[0]
 	twin := &rig.Node{Name: original.Name, Dir: filepath.Join(t.TempDir(), "twin"), Binary: original.Binary}
@@ -104,6 +106,7 @@ func TestSlip_ARunningNodeIsCloned(t *testing.T) {
 }
 
 func TestSlip_TheFirstNodeIsReinstalledFromItsFirstFile(t *testing.T) {
+	t.Parallel()
 	s := start(t, rig.Options{Nodes: 1})
 	n1, told := s.Nodes[0], s.claim(2)
 	first := string(rig.Must(os.ReadFile(n1.ConfigPath()))(t))
@@ -154,8 +157,10 @@ func flipBit(t *testing.T, n *rig.Node, text string, bit int) {
 }
 
 func TestSlip_ABitChanges(t *testing.T) {
+	t.Parallel()
 	s := start(t, rig.Options{})
 	told := s.claim(1)
+	s.dibs(0, "queue", "pause", "--all") // A commit could move a record from under the flip.
 	random := rand.New(rand.NewPCG(1, 2))
 	for id, winner := range told {
 		for when, meet := range map[string]func(*rig.Node){

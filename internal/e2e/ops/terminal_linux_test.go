@@ -33,6 +33,7 @@ func (s *site) typing(line string, n *rig.Node, code int, args ...string) output
 }
 
 func TestSlip_AStaleNodeIsRecoveredBesideAHealthyMajority(t *testing.T) {
+	t.Parallel()
 	s := start(t, rig.Options{})
 	s.openCard()
 	rig.Check(t, s.SameContents(t.Context()))
@@ -67,6 +68,7 @@ func TestSlip_AStaleNodeIsRecoveredBesideAHealthyMajority(t *testing.T) {
 }
 
 func TestRestore_OnATerminalSaysWhatIsLostAndAsks(t *testing.T) {
+	t.Parallel()
 	s := start(t, rig.Options{Nodes: 1})
 	theirs, ours := filepath.Join(t.TempDir(), "theirs.backup"), filepath.Join(t.TempDir(), "ours.backup")
 	s.dibs(0, "backup", "--out", theirs)
