@@ -1,5 +1,7 @@
 package kv
 
+import "go.etcd.io/bbolt"
+
 // Bucket is one of the file's sorted maps. The numbers count in checksums and
 // digests, so a new bucket goes at the end.
 type Bucket int
@@ -54,8 +56,17 @@ var bucketNames = [bucketCount]string{
 	"directory", "rosters", "audiences", "revisions", "alerts", "holdings", "alias_uses", "rotas",
 }
 
-// growsInOrder reports whether keys arrive in order, so that half-empty pages would stay so.
-func (b Bucket) growsInOrder() bool { return b == Specs || b == Events || b == Jobs }
+// fill is how full a page is left when it splits. Where keys arrive in order, a half-empty
+// page would stay so. Under a card they arrive only roughly in order, and records grow.
+func (b Bucket) fill() float64 {
+	switch b {
+	case Specs, Events, Jobs, Timelines, Purgeable:
+		return 0.95
+	case Cards, Sends, People, Presses, ByState, ByClient:
+		return 0.65
+	}
+	return bbolt.DefaultFillPercent
+}
 
 func (b Bucket) inFormat1() bool { return b <= Expiries }
 

@@ -53,9 +53,7 @@ func (tx *Tx) bucket(b Bucket) *bbolt.Bucket {
 		if opened == nil {
 			Check(fmt.Errorf("%w: its bucket %s is missing", ErrDamaged, b))
 		}
-		if b.growsInOrder() {
-			opened.FillPercent = 0.95
-		}
+		opened.FillPercent = b.fill()
 		tx.buckets[b] = opened
 	}
 	return tx.buckets[b]

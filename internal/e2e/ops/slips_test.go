@@ -160,7 +160,9 @@ func TestSlip_ABitChanges(t *testing.T) {
 	t.Parallel()
 	s := start(t, rig.Options{})
 	told := s.claim(1)
-	s.dibs(0, "queue", "pause", "--all") // A commit could move a record from under the flip.
+	for _, destination := range []string{"app:" + rig.AppName, "backend:erp"} { // A commit could move a record from under the flip.
+		s.dibs(0, "queue", "pause", destination)
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for id, winner := range told {
 		for when, meet := range map[string]func(*rig.Node){
