@@ -94,7 +94,7 @@ func (j *joiner) checkRivals() {
 		}
 		r.faults.report(OtherCluster, rival.Name, text)
 		// A survivor that is in use must not lose its presses to old nodes that have turned up.
-		if astray && !(wasRecovered && isUsed) {
+		if astray && (!wasRecovered || !isUsed) {
 			usurped = new(fmt.Errorf("%s; that one counts on this node, so send presses there", text))
 		}
 	}

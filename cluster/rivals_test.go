@@ -10,6 +10,9 @@ import (
 
 // grown is a cluster of three whose first node still lists only itself.
 func grown(t *testing.T) *site {
+	if testing.Short() {
+		t.Skip("it mostly waits for nodes to be missed")
+	}
 	s := running(t, "n1")
 	s.nodes[0].fill("T-", 2)
 	s.add("n2")

@@ -42,6 +42,11 @@ func hold(t *testing.T, address, text string) net.Conn {
 	return conn
 }
 
+func wantOK(t *testing.T, conn net.Conn) {
+	t.Helper()
+	wantText(t, must(bufio.NewReaderSize(conn, 256).ReadString('\n')), "200 OK")
+}
+
 func TestNode_IdleConnectionsGiveWayOnBothPorts(t *testing.T) {
 	nodes := newNodes(t, 1)
 	n, user := nodes[0], wecomsim.Crowd(1)[0].ID
@@ -52,7 +57,7 @@ func TestNode_IdleConnectionsGiveWayOnBothPorts(t *testing.T) {
 		var conns []net.Conn
 		for range flood {
 			conn := hold(t, address, "GET /livez HTTP/1.1\r\nHost: dibs\r\n\r\n")
-			must(http.ReadResponse(bufio.NewReaderSize(conn, 256), nil)).Body.Close()
+			wantOK(t, conn)
 			conns = append(conns, conn)
 		}
 		n.wantWin(app, n.sendClaim(app, user), user)
@@ -94,7 +99,7 @@ func TestLimitListener_EvictsOnlyConnectionsWithoutARequest(t *testing.T) {
 	close(finish)
 	<-entered
 	for _, conn := range []net.Conn{busy, waiting} {
-		must(http.ReadResponse(bufio.NewReader(conn), nil)).Body.Close()
+		wantOK(t, conn)
 	}
 }
 

@@ -51,7 +51,7 @@ func (tx *Tx) bucket(b Bucket) *bbolt.Bucket {
 		defer blameFile(b)
 		opened := tx.btx.Bucket([]byte(bucketNames[b]))
 		if opened == nil {
-			Check(fmt.Errorf("%w: its bucket %s is missing", ErrDamaged, b))
+			panic(Failure{fmt.Errorf("%w: its bucket %s is missing", ErrDamaged, b)})
 		}
 		opened.FillPercent = b.fill()
 		tx.buckets[b] = opened
