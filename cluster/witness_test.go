@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -155,6 +156,28 @@ func TestTwin_ThatIsAcceptedPutsTheOtherOut(t *testing.T) {
 	twin.start()
 	wantDismissed(t, original.awaitFailure(), "has a twin")
 	healthy(t, leader, followers[1], twin)
+}
+
+// Or the earlier start could go on voting and acknowledging over them.
+func TestTwin_OnceMetEndsTheConnectionsOfTheEarlierStart(t *testing.T) {
+	t.Parallel()
+	s := running(t, "n1", "n2")
+	n1, n2 := s.nodes[0], s.nodes[1]
+	conn, err := n1.network.dial(t.Context(), n2.self, protoRaft)
+	check(t, err)
+	defer conn.Close()
+	check(t, conn.SetReadDeadline(time.Now().Add(patience)))
+	twin, earlier := introduction{identity: *n2.identity.Load(), Mark: mark{Start: 2, Nonce: "twin"}}, n2.witness.mark()
+	n2.network.credentials.Store(&credentials{}) // It can make no new connection, and so never hears of the twin.
+	_, err = n1.witness.meet(twin, earlier, mark{})
+	check(t, err)
+	_, err = conn.Read(make([]byte, 1))
+	wantIs(t, err, net.ErrClosed)
+
+	// Two that were judged against the same memory cannot both be taken.
+	twin.Mark.Nonce = "triplet"
+	_, err = n1.witness.meet(twin, earlier, mark{})
+	wantIs(t, err, errMetTwice)
 }
 
 func TestCopy_OfAWholeClusterStopsNeither(t *testing.T) {
