@@ -24,7 +24,7 @@ func (c Card) Approvers() []string {
 	return c.Winners
 }
 
-func (ch *change) approve(p pressing, move Move) Verdict {
+func (p pressing) approve(ch *change, move Move) Verdict {
 	if ch.answered(p.Person) {
 		if p.Person.Answer.Move != move {
 			return VerdictAlreadyAnswered
@@ -105,7 +105,7 @@ func (c Card) takeReason(selections []Selection, move Move) (others []Selection,
 }
 
 // byRequester is a requester's reminder or withdrawal.
-func (ch *change) byRequester(p pressing, move Move) Verdict {
+func (p pressing) byRequester(ch *change, move Move) Verdict {
 	switch {
 	case ch.Spec.Requester == "" || !SameUser(p.RealUser, ch.Spec.Requester):
 		return VerdictNotAsked

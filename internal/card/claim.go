@@ -8,9 +8,9 @@ import (
 // HoldLapsedReason is the reason of a release that Spec.HoldFor caused.
 const HoldLapsedReason = "the hold ran out"
 
-func (ch *change) claim(p pressing) Verdict {
+func (p pressing) claim(ch *change) Verdict {
 	switch {
-	case ch.isWinner(p):
+	case p.isWinner(ch):
 		return VerdictWon
 	case ch.State != Open:
 		return VerdictTooLate
@@ -33,7 +33,7 @@ func (ch *change) takeSeat(p Person, selections []Selection, by By) {
 }
 
 // isWinner allows for a bot's presser, who may have been assigned the card under their real id.
-func (ch *change) isWinner(p pressing) bool {
+func (p pressing) isWinner(ch *change) bool {
 	return ch.HasWinner(p.User) || ch.Assigned != "" && ch.HasWinner(p.RealUser)
 }
 
@@ -58,13 +58,13 @@ func (c Card) Holder() string {
 }
 
 // byHolder is Done, Release or Renew, which only the holder may press.
-func (ch *change) byHolder(p pressing, move Move, round uint32) Verdict {
+func (p pressing) byHolder(ch *change, move Move, round uint32) Verdict {
 	switch {
 	case round != ch.Round || ch.State != Held:
 		return VerdictRefreshed
 	case p.RealUser == "" && ch.Assigned != "":
 		return VerdictUnidentified
-	case !ch.isWinner(p):
+	case !p.isWinner(ch):
 		return VerdictNotHolder
 	case move == MoveDone:
 		ch.done(p.by())

@@ -59,7 +59,7 @@ func (s *Spec) looksLike(other *Spec) bool {
 	return s.Title == other.Title && s.Text == other.Text && s.Link == other.Link && slices.Equal(s.Fields, other.Fields)
 }
 
-func (ch *change) edit(c Changes, by By) {
+func (c Changes) edit(ch *change, by By) {
 	next := c.applyTo(*ch.Spec)
 	redrawn := !next.looksLike(ch.Spec) || c.ExpiresIn != 0 && ch.State == Open
 	switch {

@@ -3,12 +3,12 @@ package card
 import "slices"
 
 // assign gives a claim to somebody, or one person's place in an approval to another.
-func (ch *change) assign(o Order) {
+func (o Order) assign(ch *change) {
 	switch {
 	case ch.Spec.Adopted():
 		ch.refuse(ContentUnknown, "")
 	case ch.Spec.Rule == RuleApprove && ch.State == Open:
-		ch.replaceApprover(o)
+		o.replaceApprover(ch)
 	case ch.Spec.Rule != RuleClaim || ch.State != Open && ch.State != Held:
 		ch.refuseInState(Assign)
 	case ch.among(ch.Winners, o.User):
@@ -20,9 +20,9 @@ func (ch *change) assign(o Order) {
 	case ch.atLimit(o.User):
 		ch.Refusal = &Refusal{Code: AtLimit, Subject: o.User, Count: ch.Spec.MaxHeld}
 	case ch.State == Open:
-		ch.giveSeat(o)
+		o.giveSeat(ch)
 	default:
-		ch.handOver(o)
+		o.handOver(ch)
 	}
 }
 
@@ -39,14 +39,14 @@ func (ch *change) askNewcomer(user string) {
 	}
 }
 
-func (ch *change) emitAbout(t EventType, o Order) {
+func (o Order) announce(ch *change, t EventType) {
 	ch.emit(t, o.By)
 	event := &ch.Events[len(ch.Events)-1]
 	event.User, event.From, event.Step = o.User, o.From, ch.Step()
 }
 
-func (ch *change) giveSeat(o Order) {
-	ch.emitAbout(EventAssigned, o)
+func (o Order) giveSeat(ch *change) {
+	o.announce(ch, EventAssigned)
 	if ch.Spec.Hold {
 		ch.askNewcomer(o.User)
 	} else if !ch.Spec.InChat() {
@@ -58,7 +58,7 @@ func (ch *change) giveSeat(o Order) {
 	ch.takeSeat(p, nil, By{Actor: p.User, Reason: o.By.Reason})
 }
 
-func (ch *change) handOver(o Order) {
+func (o Order) handOver(ch *change) {
 	holder := ch.person(ch.Winners[0])
 	holder.Answer, o.From = nil, ch.world.RealUser(holder.User)
 	ch.setPerson(holder)
@@ -69,7 +69,7 @@ func (ch *change) handOver(o Order) {
 	ch.count(p, MoveClaim, nil)
 	ch.Winners, ch.Assigned = []string{p.User}, p.User
 	ch.hold()
-	ch.emitAbout(EventAssigned, o)
+	o.announce(ch, EventAssigned)
 }
 
 // admitApprover reports whether user may join an approval, and refuses if not.
@@ -100,7 +100,7 @@ func (ch *change) indispensable(user string) bool {
 	return ch.world.KnowsEverybody() && ch.undecidable(user)
 }
 
-func (ch *change) replaceApprover(o Order) {
+func (o Order) replaceApprover(ch *change) {
 	if !ch.hasPlace(o.From) {
 		ch.refuse(NotPending, o.From)
 		return
@@ -125,11 +125,11 @@ func (ch *change) replaceApprover(o Order) {
 		ch.Cosigners = append(withoutUser(ch.Cosigners, o.From), o.User)
 		ch.enter(Open)
 	}
-	ch.emitAbout(EventAssigned, o)
+	o.announce(ch, EventAssigned)
 	ch.askNewcomer(o.User)
 }
 
-func (ch *change) cosign(o Order) {
+func (o Order) cosign(ch *change) {
 	switch {
 	case ch.State != Open || ch.Spec.Rule != RuleApprove:
 		ch.refuseInState(Cosign)
@@ -141,13 +141,13 @@ func (ch *change) cosign(o Order) {
 	default:
 		ch.Cosigners = append(slices.Clip(ch.Cosigners), o.User)
 		ch.enter(Open)
-		ch.emitAbout(EventCosigned, o)
+		o.announce(ch, EventCosigned)
 		ch.askNewcomer(o.User)
 	}
 }
 
-// mayGive holds an order from a person's own page to their own part in the card.
-func (ch *change) mayGive(o Order) bool {
+// isOwnPart holds an order from a person's own page to their own part in the card.
+func (o Order) isOwnPart(ch *change) bool {
 	actor := o.By.Actor
 	if o.Round != 0 && o.Round != ch.Round {
 		return false

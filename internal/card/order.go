@@ -47,29 +47,29 @@ func (o Order) apply(ch *change) {
 		ch.Refusal = &Refusal{Code: OtherState, Subject: string(o.IfState), State: ch.State}
 		return
 	}
-	if o.Personal && !ch.mayGive(o) {
+	if o.Personal && !o.isOwnPart(ch) {
 		ch.refuse(NotPending, o.By.Actor)
 		return
 	}
 	switch o.Verb {
 	case Assign:
-		ch.assign(o)
+		o.assign(ch)
 	case Cosign:
-		ch.cosign(o)
+		o.cosign(ch)
 	case Edit:
-		ch.edit(*cmp.Or(o.Changes, &Changes{}), o.By)
+		cmp.Or(o.Changes, &Changes{}).edit(ch, o.By)
 	case Cancel:
 		ch.cancel(o.By)
 	case Close:
-		ch.close(o.By)
+		o.close(ch)
 	case Complete:
-		ch.complete(o.By, o.Result)
+		o.complete(ch)
 	case Release:
-		ch.releaseByOrder(o.By)
+		o.release(ch)
 	case Retry:
-		ch.retry(o.By)
+		o.retry(ch)
 	case Resend:
-		ch.resend(o.By, o.To)
+		o.resend(ch)
 	default:
 		ch.refuse(UnknownOrder, string(o.Verb))
 	}
@@ -88,36 +88,36 @@ func (ch *change) cancel(by By) {
 	ch.emit(EventCancelled, by)
 }
 
-func (ch *change) close(by By) {
+func (o Order) close(ch *change) {
 	switch {
 	case ch.State == Open && ch.Spec.Rule == RulePoll:
-		ch.decide(Closed, by)
+		ch.decide(Closed, o.By)
 	case ch.State == Open && ch.Spec.Rule == RuleClaim && len(ch.Winners) > 0:
-		ch.decide(Claimed, by)
+		ch.decide(Claimed, o.By)
 	default:
 		ch.refuseInState(Close)
 	}
 }
 
-func (ch *change) complete(by By, result *Result) {
+func (o Order) complete(ch *change) {
 	held := ch.State == Held
 	if !held && ch.State != Processing && !ch.FailedInBackend() {
 		ch.refuseInState(Complete)
 		return
 	}
-	if result != nil {
-		ch.Result = result
+	if o.Result != nil {
+		ch.Result = o.Result
 	}
 	if held {
-		ch.done(by)
+		ch.done(o.By)
 		return
 	}
 	ch.Reason = ""
 	ch.finish()
-	ch.emit(EventProcessed, by)
+	ch.emit(EventProcessed, o.By)
 }
 
-func (ch *change) releaseByOrder(by By) {
+func (o Order) release(ch *change) {
 	stranded := ch.Spec.Hold && ch.FailedInBackend() && ch.world.Format() >= 2
 	if ch.State != Held && !stranded {
 		ch.refuseInState(Release)
@@ -126,10 +126,10 @@ func (ch *change) releaseByOrder(by By) {
 	if stranded {
 		ch.Reason, ch.Unanswered = "", false
 	}
-	ch.takeBack(by)
+	ch.takeBack(o.By)
 }
 
-func (ch *change) retry(by By) {
+func (o Order) retry(ch *change) {
 	if !ch.FailedInBackend() {
 		ch.refuseInState(Retry)
 		return
@@ -137,10 +137,10 @@ func (ch *change) retry(by By) {
 	ch.Reason = ""
 	ch.enter(Processing)
 	ch.Await = EventType(ch.Outcome)
-	ch.emit(EventRetried, by)
+	ch.emit(EventRetried, o.By)
 }
 
-func (ch *change) resend(by By, to Audience) {
+func (o Order) resend(ch *change) {
 	switch {
 	case ch.Spec.Adopted():
 		ch.refuse(ContentUnknown, "")
@@ -149,81 +149,7 @@ func (ch *change) resend(by By, to Audience) {
 	case ch.State.Ended() && ch.Spec.Rule != RuleNotice, ch.Undeliverable:
 		ch.refuseInState(Resend)
 	default:
-		ch.emit(EventResent, by)
-		ch.askOrAbandon(to)
+		ch.emit(EventResent, o.By)
+		ch.askOrAbandon(o.To)
 	}
 }
-
-// Fail ends a card whose backend refused it or never answered.
-type Fail struct {
-	Reason     string
-	Unanswered bool
-}
-
-func (f Fail) apply(ch *change) {
-	if ch.State == Processing {
-		ch.Unanswered = f.Unanswered
-		ch.fail(f.Reason)
-	}
-}
-
-// LateResult is what a backend made of a decision that the card has since moved
-// on from. The work was done, so what it produced must not be lost.
-type LateResult struct {
-	Result *Result
-	// Round is the one whose decision it was.
-	Round uint32
-}
-
-func (l LateResult) apply(ch *change) {
-	if l.Round == ch.Round && ch.Result == nil {
-		ch.Result = l.Result
-		ch.Version++ // ChangedAt stays, since it says when the card ended.
-	}
-	ch.emit(EventProcessed, By{})
-	ch.Events[len(ch.Events)-1].Result = l.Result
-}
-
-// Undelivered ends an open card, or a notice, that reached nobody and will ask nobody else.
-type Undelivered struct{ Reason string }
-
-func (u Undelivered) apply(ch *change) {
-	if ch.WillAskMore() {
-		if ch.State == Open && ch.world.Format() >= 2 {
-			ch.hurryAlert()
-		}
-	} else if ch.State == Open || ch.State == Completed && ch.Spec.Rule == RuleNotice {
-		ch.Undeliverable = true
-		ch.fail(u.Reason)
-	}
-}
-
-func (ch *change) fail(reason string) {
-	ch.Reason = reason
-	ch.enter(Failed)
-	ch.emit(EventFailed, By{Reason: reason})
-}
-
-// Resolve ends a card because what it reported is over, whether or not anyone
-// has taken it.
-type Resolve struct{ As Resolution }
-
-func (r Resolve) apply(ch *change) {
-	if ch.State.Ended() {
-		return
-	}
-	if ch.Outcome == "" {
-		ch.Outcome, ch.DecidedAt = Closed, ch.now
-	}
-	ch.Resolution = r.As
-	ch.enter(Completed)
-	ch.emit(EventClosed, By{Reason: string(r.As)})
-}
-
-// RewoundReason is the reason given for a card that Rewound cancelled.
-const RewoundReason = "restored from a backup"
-
-// Rewound cancels a card whose later history may have been lost.
-type Rewound struct{}
-
-func (Rewound) apply(ch *change) { ch.cancel(By{Reason: RewoundReason}) }

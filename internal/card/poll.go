@@ -3,7 +3,7 @@ package card
 import "slices"
 
 // answer counts a person's first complete answer. It cannot be changed later.
-func (ch *change) answer(p pressing) Verdict {
+func (p pressing) answer(ch *change) Verdict {
 	if p.Person.Answer != nil {
 		return VerdictAlreadyAnswered
 	}

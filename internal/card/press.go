@@ -73,7 +73,7 @@ func (press Press) apply(ch *change) {
 	// The press comes before its consequences in the timeline.
 	at := len(ch.Events)
 	ch.emit(EventPressed, p.by())
-	ch.Verdict = ch.judge(p, move, round)
+	ch.Verdict = p.judge(ch, move, round)
 
 	e := &ch.Events[at]
 	e.Key, e.Selections, e.Verdict, e.Step = p.Key, p.Selections, ch.Verdict, p.Step
@@ -84,27 +84,27 @@ func (press Press) apply(ch *change) {
 
 func (p pressing) by() By { return By{Actor: p.Person.User, Reason: p.Comment} }
 
-func (ch *change) judge(p pressing, move Move, round uint32) Verdict {
+func (p pressing) judge(ch *change, move Move, round uint32) Verdict {
 	rule := ch.Spec.Rule
 	switch {
 	case move == moveMenu, move == MoveRefresh:
 		return VerdictRefreshed
 	case (move == MoveNudge || move == MoveWithdraw) && ch.world.Format() >= 2:
-		return ch.byRequester(p, move)
+		return p.byRequester(ch, move)
 	case p.Step > 0 && p.Step < ch.Step():
-		return ch.judgePassedStep(p, move)
+		return p.judgePassedStep(ch, move)
 	case p.Step != ch.Step(), p.Person.HandedOver, !ch.Public && !ch.names(p.Person):
 		return VerdictNotAsked
 	case move == MoveAct:
-		return ch.act(p)
+		return p.act(ch)
 	case rule == RuleClaim && move == MoveClaim:
-		return ch.claim(p)
+		return p.claim(ch)
 	case ch.Spec.Hold && (move == MoveDone || move == MoveRelease || move == MoveRenew && ch.Spec.HoldFor > 0):
-		return ch.byHolder(p, move, round)
+		return p.byHolder(ch, move, round)
 	case rule == RuleApprove && (move == MoveApprove || move == MoveReject):
-		return ch.approve(p, move)
+		return p.approve(ch, move)
 	case rule == RulePoll && move == MoveAnswer:
-		return ch.answer(p)
+		return p.answer(ch)
 	default:
 		return VerdictRefreshed
 	}
@@ -117,7 +117,7 @@ func (ch *change) count(p Person, move Move, selections []Selection) {
 	ch.setPerson(p)
 }
 
-func (ch *change) act(p pressing) Verdict {
+func (p pressing) act(ch *change) Verdict {
 	switch {
 	case ch.Spec.Action == nil:
 		return VerdictRefreshed

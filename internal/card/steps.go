@@ -179,7 +179,7 @@ func (ch *change) pass(by By) {
 }
 
 // judgePassedStep answers a press on the message of a step that is over.
-func (ch *change) judgePassedStep(p pressing, move Move) Verdict {
+func (p pressing) judgePassedStep(ch *change, move Move) Verdict {
 	switch approved := hasUser(ch.Passed[p.Step-1].Approvers, p.User); {
 	case approved && move == MoveApprove:
 		return VerdictApproved
