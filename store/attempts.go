@@ -62,7 +62,7 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 		return nil
 	case cmd.Attempt != 0 && cmd.Attempt == j.Attempt:
 		return &drawn
-	case s.Pointless(drawn):
+	case s.Pointless(drawn, tx.Format()):
 		s.Delivery, s.Error = card.NotSent, card.EndedUnsent
 		tx.dequeue(j)
 		return nil

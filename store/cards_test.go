@@ -167,3 +167,32 @@ func TestGiveOrder_ARefusedSendLeavesNoEvent(t *testing.T) {
 		t.Errorf("reminding nobody left %+v", f.summary())
 	}
 }
+
+func TestGiveOrder_AReminderCountsOnceHoweverManyMessagesItTakes(t *testing.T) {
+	f := atFormat2(t)
+	f.update(department(2, 2001))
+	id := f.createFor(card.Spec{Rule: card.RulePoll}, card.Audience{Departments: []int64{2}})
+	var commands [][]byte
+	for range card.MaxSends - 3 {
+		commands = append(commands, store.Encode(store.GiveOrder{Card: id, Order: card.Order{Verb: card.Resend, To: card.Audience{Users: []string{"u1"}}}}))
+	}
+	_, err := f.Apply([]store.Entry{{Index: f.Position().Index + 1, Term: 1, Data: store.EncodeEntry(f.now, commands)}})
+	f.must(err)
+	for _, refused := range []bool{false, false, true} {
+		if reply := f.order(id, card.Resend); (reply.Refusal != nil) != refused {
+			t.Fatalf("after %d messages: %+v", f.detail(id).Delivery.Sends, reply.Refusal)
+		}
+	}
+}
+
+func TestGiveOrder_ARefusalOfItsPeopleLeavesTheKeyUnused(t *testing.T) {
+	f := atFormat2(t)
+	f.update(department(2, 1))
+	assign := store.GiveOrder{Once: store.Once{Key: "k", Lasts: time.Hour}, Card: f.post(card.Spec{}), Order: card.Order{Verb: card.Assign, User: "u1"}}
+	if do(f, assign).Refusal == nil {
+		t.Fatal("a stranger was given the card")
+	}
+	if f.update(department(2, 2)); do(f, assign).Refusal != nil {
+		t.Error("it is still refused once they have joined")
+	}
+}

@@ -88,7 +88,7 @@ func (cmd Control) retry(tx *Tx, j queue.Job) {
 func drop(tx *Tx, j queue.Job) {
 	c := tx.removeDead(j)
 	if send, ok := j.(*SendJob); ok {
-		c.failIfUndelivered(send.LastError)
+		send.giveUp(c, send.LastError)
 	}
 }
 

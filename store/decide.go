@@ -3,6 +3,7 @@ package store
 import (
 	"dibs/internal/card"
 	"dibs/store/kv"
+	"slices"
 )
 
 // decide has the rules judge an input that is not a press, and stores what they say.
@@ -44,11 +45,15 @@ func (c *loadedCard) store(next card.Card, effects card.Effects) {
 	if c.tx.Format() >= 2 && (next.Version != before.Version || next.Urgency() != before.Urgency()) {
 		c.reviseWaitingJobs()
 	}
+	if c.tx.Format() >= 2 && len(effects.Messages) > 0 && before.Public && len(c.Rosters) == 0 {
+		c.Unlisted = true // It may have gone to a group at format 1, which kept no roster.
+	}
 	for _, message := range effects.Messages {
 		c.queueMessage(message)
 		c.addRota(message.Rota)
 	}
-	if next.Round != before.Round || len(effects.Messages) > 0 || next.Stuck && len(effects.People) > 0 {
+	asked := next.Round != before.Round || next.Escalated != before.Escalated || len(effects.Messages) > 0
+	if asked || next.Stuck && slices.ContainsFunc(effects.People, c.unexpected) {
 		c.review()
 	}
 	if next.ActionChecked && !before.ActionChecked {

@@ -66,7 +66,7 @@ func (c *loadedCard) detail() *Detail {
 		if slices.Index(precedence, s.Send.Delivery) > slices.Index(precedence, d.State) {
 			d.State = s.Send.Delivery
 		}
-		if s.Send.Error != "" {
+		if s.Send.Error != "" && s.Send.Step == c.card().Step() {
 			d.Error = s.Send.Error
 		}
 		if s.Send.Delivery == card.Merged {

@@ -57,10 +57,14 @@ func (cmd UpdateDirectory) apply(tx *Tx) DirectoryState {
 	for _, id := range cmd.RemoveTags {
 		tx.kv.Delete(kv.Directory, d.numbered(tagLetter, id))
 	}
+	wasRead := state.ReadAt != 0
 	if cmd.Off {
 		state.ReadAt = 0
 	} else if cmd.Last {
 		state.ReadAt = tx.now
+	}
+	if wasRead != (state.ReadAt != 0) { // Nobody is inactive while there is no directory.
+		tx.total().reviewOpenCards()
 	}
 	if cmd.Reading != nil {
 		d.record(*cmd.Reading)
@@ -93,7 +97,7 @@ func (d Directory) replaceMember(user string, next *Member) (gained int) {
 		gained++
 	}
 	if wasInactive, isInactive := known && !old.Active, next != nil && !active; wasInactive != isInactive {
-		d.tx.reviewOpenCards()
+		d.tx.total().reviewOpenCards()
 	}
 	return gained
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// maxDivided bounds the sends that DivideSend adds to one card.
-const maxDivided = 2000
+// maxParts bounds a card's Parts. It allows 80 reminders to 50,000 people.
+const maxParts = 4000
 
 // DivideSend parts a waiting send whose people do not all have room, so that
 // some need not wait for the others. Every part goes by user id. Its result is
@@ -28,7 +28,7 @@ func (cmd DivideSend) apply(tx *Tx) bool {
 	c := tx.edit(j.Card)
 	users, known := tx.Recipients(j.To, j.Roster)
 	// An attempt that may have arrived can only be repeated as it was.
-	if !known || c.send(j.Send).Send.MayExist() || c.Divided >= maxDivided {
+	if !known || c.send(j.Send).Send.MayExist() || c.Parts >= maxParts {
 		return false
 	}
 	var now, later []string
@@ -47,7 +47,7 @@ func (cmd DivideSend) apply(tx *Tx) bool {
 	tx.Queue.Save(j)
 	for _, part := range parts[1:] {
 		c.queueSend(&SendJob{Header: queue.Header{Lane: j.Lane, Place: j.Age()}, To: part, Note: j.Note})
-		c.Divided++
+		c.Parts++
 	}
 	return true
 }

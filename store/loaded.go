@@ -25,8 +25,9 @@ type cardRecord struct {
 	// set if it also went to one whose members are not known.
 	Rosters  []Roster `cbor:"10,keyasint,omitempty" since:"2"`
 	Unlisted bool     `cbor:"11,keyasint,omitempty" since:"2"`
-	// Divided counts the sends that DivideSend made.
-	Divided int `cbor:"12,keyasint,omitempty" since:"2"`
+	// Parts counts the sends that are further parts of another, and so do not count
+	// towards card.MaxSends.
+	Parts int `cbor:"12,keyasint,omitempty" since:"2"`
 	// Rotas are those that the card has been sent to.
 	Rotas []string `cbor:"20,keyasint,omitempty" since:"2"`
 }

@@ -15,9 +15,13 @@ func (cmd GiveOrder) apply(tx *Tx) Reply {
 		if c == nil {
 			return tx.refuse(NotFound, card.Refusal{Code: card.NoSuchCard, Subject: cmd.Card.String()})
 		}
-		if refusal := c.decide(cmd.Order).Refusal; refusal != nil {
+		switch refusal := c.decide(cmd.Order).Refusal; {
+		case refusal == nil:
+			return Reply{Card: c.detail()}
+		case refusal.Unfit():
+			return tx.refuse(Unfit, *refusal)
+		default:
 			return tx.refuse(Conflict, *refusal)
 		}
-		return Reply{Card: c.detail()}
 	})
 }

@@ -26,10 +26,10 @@ func (c *loadedCard) savePerson(p card.Person) {
 	c.tx.kv.Put(kv.People, k, &p)
 }
 
-func (c *loadedCard) setUnreachable(user string, unreachable bool) {
+func (c *loadedCard) setUnreachable(user string, unreachable bool) (changed bool) {
 	p, known := c.person(user)
 	if p.Unreachable == unreachable || !known && !c.inGroup(user) {
-		return
+		return false
 	}
 	p.Unreachable = unreachable
 	c.savePerson(p)
@@ -38,12 +38,19 @@ func (c *loadedCard) setUnreachable(user string, unreachable bool) {
 	} else {
 		c.tx.kv.Delete(kv.Unreachable, personKey(c.id, user))
 	}
+	return true
 }
 
 func (c *loadedCard) directory() Directory { return c.tx.Directory(c.spec.Channel) }
 
 func (c *loadedCard) inGroup(user string) bool {
 	return slices.ContainsFunc(c.Rosters, func(r Roster) bool { return c.tx.inRoster(r, user) })
+}
+
+// unexpected reports whether a review has not counted on a person's answer. Only
+// such an answer can free a stuck card.
+func (c *loadedCard) unexpected(p card.Person) bool {
+	return p.Unreachable || world{c}.Inactive(p.User) || !p.Named && !c.inGroup(p.User)
 }
 
 // knowsEverybody reports whether people holds all who may have the card. One
@@ -72,6 +79,7 @@ func (c *loadedCard) people(after string) iter.Seq2[string, card.Person] {
 		directory := c.directory()
 		listed := directory.Read()
 		give := func(key string, p card.Person) bool {
+			c.tx.peopleRead++
 			p.Unreachable = p.Unreachable || listed && directory.Inactive(key)
 			return yield(key, p)
 		}

@@ -45,12 +45,14 @@ func (c *loadedCard) queueMessage(m card.Message) {
 	j := &SendJob{Header: queue.Header{Lane: c.sendLane(m)}, To: m.To, Roster: c.addGroups(m)}
 	if m.Note {
 		// Notes may pass the limit, so that reminders cannot crowd out word of the end.
-		if c.Sends-c.Divided >= 2*card.MaxSends {
+		if c.Sends-c.Parts >= 2*card.MaxSends {
 			return
 		}
 		j.Note = &Frozen{Status: c.Status}
 	}
-	c.queueSend(j)
+	if c.queueSend(j); m.Continues && c.Parts < maxParts {
+		c.Parts++
+	}
 }
 
 func (c *loadedCard) queueSend(j *SendJob) {
@@ -96,7 +98,7 @@ func (c *loadedCard) reviseWaitingJobs() {
 				continue
 			}
 			switch j := c.waitingJob(id); {
-			case id == s.Job && s.Send.Pointless(s.Send.Shows(c.card())):
+			case id == s.Job && s.Send.Pointless(s.Send.Shows(c.card()), c.tx.Format()):
 				s.Send.Delivery, s.Send.Error = card.NotSent, card.EndedUnsent
 				c.tx.dequeue(j)
 			case j.Head().Priority != priority:
@@ -150,10 +152,8 @@ func (cmd Sent) apply(tx *Tx) Done {
 		addressed = j.To.Users
 		tx.succeed(j)
 	}
-	if !s.Note {
-		if cmd.markUnreachable(c, addressed); len(cmd.Unreachable) > 0 || c.Status.Stuck {
-			defer c.review()
-		}
+	if !s.Note && cmd.markUnreachable(c, addressed) {
+		defer c.review()
 	}
 	switch {
 	case cmd.Delivery == card.Accepted:
@@ -164,7 +164,7 @@ func (cmd Sent) apply(tx *Tx) Done {
 	default:
 		j.takeBack(c)
 		c.sendFailed(cmd.Send, cmd.Error)
-		c.failIfUndelivered(cmd.Error)
+		j.giveUp(c, cmd.Error)
 		return Done{}
 	}
 	if waiting && !s.Note {
@@ -174,15 +174,18 @@ func (cmd Sent) apply(tx *Tx) Done {
 	return Done{}
 }
 
-func (cmd Sent) markUnreachable(c *loadedCard, addressed []string) {
+// markUnreachable reports whether it may have changed whether the card is stuck.
+func (cmd Sent) markUnreachable(c *loadedCard, addressed []string) bool {
+	regained := false
 	if _, anyBefore := c.tx.kv.First(kv.Unreachable, c.id[:]); anyBefore && cmd.Delivery == card.Accepted {
 		for _, user := range addressed {
-			c.setUnreachable(user, false)
+			regained = c.setUnreachable(user, false) || regained
 		}
 	}
 	for _, user := range cmd.Unreachable {
 		c.setUnreachable(user, true)
 	}
+	return c.Status.Stuck && regained || !c.Status.Stuck && len(cmd.Unreachable) > 0
 }
 
 func (c *loadedCard) sendFailed(n int, reason string) {
@@ -192,14 +195,22 @@ func (c *loadedCard) sendFailed(n int, reason string) {
 	}
 }
 
-// failIfUndelivered ends a card that nobody has, and nobody is going to get.
-func (c *loadedCard) failIfUndelivered(reason string) {
+// giveUp follows a send that will never be made. If nobody has the card, or is going
+// to get it, it fails. If that is so of a later step, the card is stuck.
+func (j *SendJob) giveUp(c *loadedCard, reason string) {
+	step, lastReached := c.card().Step(), -1
 	for n := range c.Sends {
 		if s := c.send(n).Send; (s.Delivery != card.NotSent || s.MayExist()) && (!s.Note || c.tx.Format() < 2) {
-			return
+			lastReached = s.Step
 		}
 	}
-	if !c.card().WillAskMore() || c.tx.Format() >= 2 {
+	switch {
+	case lastReached < 0 && (!c.card().WillAskMore() || c.tx.Format() >= 2):
 		c.decide(card.Undelivered{Reason: reason})
+	case lastReached >= 0 && lastReached < step && c.send(j.Send).Send.Step == step:
+		for _, user := range j.To.Users {
+			c.setUnreachable(user, true)
+		}
+		c.review()
 	}
 }

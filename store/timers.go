@@ -5,8 +5,11 @@ import (
 	"dibs/store/kv"
 )
 
-// cardsPerTick keeps one command, and so the presses behind it, short.
-const cardsPerTick = 200
+// These keep one command, and so the presses behind it, short.
+const (
+	cardsPerTick  = 200
+	peoplePerTick = 5000
+)
 
 // NextTick is when a Tick is next needed, or zero.
 func (tx *Tx) NextTick() card.Time {
@@ -21,31 +24,34 @@ type Tick struct{}
 
 func (Tick) apply(tx *Tx) Done {
 	tx.flush()
+	tx.peopleRead = 0
 	for _, k := range tx.kv.Keys(kv.Timers, nil, cardsPerTick, dueBy(tx.now)) {
-		tx.edit(lastCard(k)).decide(card.Tick{})
+		if tx.edit(lastCard(k)).decide(card.Tick{}); tx.peopleRead >= peoplePerTick && tx.Format() >= 2 {
+			return Done{}
+		}
 	}
-	if tx.total().ReviewFrom != nil {
-		tx.reviewSome()
+	if t := tx.total(); t.ReviewFrom != nil {
+		t.ReviewFrom = reviewFrom(tx, *t.ReviewFrom)
 	}
 	return Done{}
 }
 
 // reviewOpenCards has later Ticks ask of each open card whether it is stuck.
-func (tx *Tx) reviewOpenCards() { tx.total().ReviewFrom = &card.ID{} }
+func (t *totals) reviewOpenCards() { t.ReviewFrom = &card.ID{} }
 
-func (tx *Tx) reviewSome() {
-	t, open := tx.total(), kv.NewKey().Text(string(card.Open))
-	from := byValue(string(card.Open), *t.ReviewFrom)
-	t.ReviewFrom = nil
+// reviewFrom reviews some of the open cards, and returns the next, or nil.
+func reviewFrom(tx *Tx, first card.ID) *card.ID {
 	var ids []card.ID
-	for k := range tx.kv.Scan(kv.ByState, open, from) {
-		if len(ids) == cardsPerTick {
-			t.ReviewFrom = new(lastCard(k))
+	for k := range tx.kv.Scan(kv.ByState, kv.NewKey().Text(string(card.Open)), byValue(string(card.Open), first)) {
+		if ids = append(ids, lastCard(k)); len(ids) > cardsPerTick {
 			break
 		}
-		ids = append(ids, lastCard(k))
 	}
-	for _, id := range ids {
+	for i, id := range ids {
+		if i == cardsPerTick || tx.peopleRead >= peoplePerTick {
+			return &id
+		}
 		tx.load(id).review()
 	}
+	return nil
 }

@@ -20,6 +20,8 @@ type Tx struct {
 	totals *totals
 	loaded map[card.ID]*loadedCard
 	edited []*loadedCard
+	// peopleRead measures the work that cards' people have cost: see Tick.
+	peopleRead int
 }
 
 func inTx(do func(*Tx) error) func(*kv.Tx) error {

@@ -12,7 +12,7 @@ func (w world) Now() card.Time { return w.c.tx.now }
 
 func (w world) Format() int { return w.c.tx.Format() }
 
-func (w world) Sends() int { return w.c.Sends - w.c.Divided }
+func (w world) Sends() int { return w.c.Sends - w.c.Parts }
 
 func (w world) Person(user string) card.Person {
 	p, _ := w.c.person(user)
@@ -32,6 +32,7 @@ func (w world) Lists(to card.Audience) bool { return w.c.directory().lists(to) }
 func (w world) Members(to card.Audience) []string {
 	directory := w.c.directory()
 	users, _ := directory.expand(to)
+	w.c.tx.peopleRead += len(users)
 	// More than this are refused whatever their spelling.
 	for i := range users[:min(len(users), card.MaxUsers+1)] {
 		m, _ := directory.Member(users[i])

@@ -11,7 +11,7 @@ import (
 )
 
 // lookUp checks an audience's rota, and turns its mobiles, emails and manager into user
-// ids. A manager who cannot be found is left out, for the caller to judge what remains.
+// ids. Manager stays set if nobody is found, for the caller to judge what remains.
 func (s *Server) lookUp(ctx context.Context, channel card.Destination, requester, field string, to *view.Audience) error {
 	if err := s.checkRota(ctx, channel, field, to.Rota); err != nil {
 		return err
@@ -34,7 +34,7 @@ func (s *Server) lookUp(ctx context.Context, channel card.Destination, requester
 			return invalid("body."+field+".manager", "needs the app's directory, which has not been read; run `dibs directory sync`, and see `dibs doctor`")
 		}
 		if manager := managerOf(directory, requester, to.Manager); manager != "" {
-			to.Users = append(slices.Clip(to.Users), manager)
+			to.Users, to.Manager = append(slices.Clip(to.Users), manager), 0
 		}
 		return nil
 	})
@@ -74,15 +74,22 @@ func (s *Server) lookUpAll(ctx context.Context, channel card.Destination, reques
 			return err
 		}
 	}
-	return checkManager(request.To, request.Requester)
+	for i, step := range request.Steps {
+		// A step that is left with nobody has its fallback.
+		if err := checkManager(fmt.Sprintf("steps[%d].to", i), step.To, step.Need, request.Requester); err != nil && !step.To.Stored().Empty() {
+			return err
+		}
+	}
+	return checkManager("to", request.To, request.Need, request.Requester)
 }
 
-// checkManager refuses an audience that held only a manager who was not found.
-func checkManager(to view.Audience, requester string) error {
-	if to.Manager == 0 || !to.Stored().Empty() {
+// checkManager refuses an audience that cannot do without a manager who was not found.
+func checkManager(field string, to view.Audience, need view.Need, requester string) error {
+	if to.Manager == 0 || !to.Stored().Empty() && need != "all" {
 		return nil
 	}
-	return invalid("body.to.manager", fmt.Sprintf("finds nobody: the directory has no active leader %d above %s; name somebody, or use steps with a fallback", to.Manager, requester))
+	return invalid("body."+field+".manager", fmt.Sprintf(
+		"finds nobody: the directory has no active leader %d above %s; name somebody, or give the manager a step with a fallback", to.Manager, requester))
 }
 
 // firstReply is for a request that cannot be made now. If it is a repeat, it was

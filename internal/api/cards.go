@@ -111,7 +111,7 @@ func (c caller) prepare(request view.NewCard) (card.Spec, error) {
 		return spec, err
 	}
 	spec.Client, spec.Hears = c.name, c.setup.Backends[spec.Backend]
-	if spec.Requester != "" && slices.Contains(c.setup.BlindBots, spec.Channel) {
+	if spec.Requester != "" && spec.InChat() && c.setup.BotApps[spec.Channel.Name()] == "" {
 		return spec, invalid("body.requester", "could approve their own request, "+blindBot(spec.Channel))
 	}
 	if spec.Backend != "" {

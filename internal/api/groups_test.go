@@ -68,6 +68,10 @@ func TestManager_IsLookedUpOrElseTheFallbackIsAsked(t *testing.T) {
 		s.Get("/v1/cards/"+s.Create(members)+"/people").Want(http.StatusOK, `"user":"`+asked+`"`, `"pending":1`)
 	}
 	s.Post("/v1/cards", apitest.Card(request("di", 1, ""))).Want(http.StatusUnprocessableEntity, "steps[0].to")
+	const both = `"to": {"manager": 1, "users": ["wangwu"]}, "need": "all"`
+	s.Post("/v1/cards", apitest.Card(`"rule": "approve", "requester": "di", `+both)).Want(http.StatusUnprocessableEntity, "body.to.manager")
+	s.Post("/v1/cards", apitest.Card(`"rule": "approve", "requester": "di", "to": {}, "steps": [{`+both+`}]`)).Want(http.StatusUnprocessableEntity, "steps[0].to.manager")
+	s.Post("/v1/cards", apitest.Card(`"rule": "approve", "requester": "ann", `+both)).Want(http.StatusCreated, `"need":2`)
 
 	// A repeat gets its first result, although the manager has since left.
 	keyed, body := s.With("Idempotency-Key", "k"), apitest.Card(`"rule": "approve", "requester": "ann", "to": {"manager": 1}`)
@@ -81,5 +85,16 @@ func TestManager_IsLookedUpOrElseTheFallbackIsAsked(t *testing.T) {
 	s.Post("/v1/cards/"+first.ID+"/assign", `{"from": "bob", "user": "cy"}`).Want(http.StatusUnprocessableEntity, "cannot be reached")
 	if freed := s.Post("/v1/cards/"+first.ID+"/assign", `{"from": "bob", "user": "di"}`).Want(http.StatusOK); strings.Contains(freed.Body, "stuck") {
 		t.Errorf("after a hand-over: %s", freed.Body)
+	}
+}
+
+func TestChat_GivesAPartOnlyToSomebodyInTheDirectoryOfItsApp(t *testing.T) {
+	s := withGroups(t)
+	for verb, rule := range map[string]string{"assign": "claim", "cosign": "approve"} {
+		path := "/v1/cards/" + s.Create(`"app": "", "bot": "oncall", "to": {"chat": "wrGROUP"}, "rule": "`+rule+`"`) + "/" + verb
+		for _, user := range []string{"nobody", "cy"} {
+			s.Post(path, `{"user": "`+user+`"}`).Want(http.StatusUnprocessableEntity, "cannot be reached")
+		}
+		s.Post(path, `{"user": "lisi"}`).Want(http.StatusOK)
 	}
 }

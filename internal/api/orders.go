@@ -6,7 +6,7 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
-	"slices"
+	"fmt"
 )
 
 func (s *Server) orderRoutes() {
@@ -139,9 +139,24 @@ func (s *Server) prepareOrder(ctx context.Context, spec *card.Spec, order *card.
 	if err := s.lookUp(ctx, spec.Channel, spec.Requester, "to", &to); err != nil {
 		return err
 	}
-	if order.User != "" && slices.Contains(callerOf(ctx).setup.BlindBots, spec.Channel) {
-		return invalid("body.user", "could not be known when they press, "+blindBot(spec.Channel))
-	}
 	order.To = to.Stored()
-	return cmp.Or(checkManager(to, spec.Requester), order.Check(spec))
+	if err := cmp.Or(checkManager("to", to, "", spec.Requester), order.Check(spec)); err != nil || order.User == "" || !spec.InChat() {
+		return err
+	}
+	return s.checkChatMember(ctx, spec.Channel, order.User)
+}
+
+// checkChatMember refuses a part in a bot's card to somebody whose press could not be
+// known for theirs. The rules cannot, since only the config says which app a bot has.
+func (s *Server) checkChatMember(ctx context.Context, bot card.Destination, user string) error {
+	app := callerOf(ctx).setup.BotApps[bot.Name()]
+	if app == "" {
+		return invalid("body.user", "could not be known when they press, "+blindBot(bot))
+	}
+	return s.read(ctx, func(tx *store.Tx) error {
+		if directory := tx.Directory(card.App.Named(app)); directory.Read() && !directory.Active(user) {
+			return invalid("body.user", fmt.Sprintf("%s cannot be reached: the directory of the bot's app has no such active person; check the id, and run `dibs directory sync %s`", user, app))
+		}
+		return nil
+	})
 }

@@ -21,10 +21,10 @@ type Settings struct {
 	CorpIDs map[string]string
 	// Backends holds the events that each backend hears.
 	Backends map[string][]card.EventType
-	// BlindBots have no app through which to learn who pressed.
-	BlindBots []card.Destination
-	Alerts    map[string]alert.Settings
-	Painter   face.Painter
+	// BotApps holds the app through which each bot learns who pressed, which may be empty.
+	BotApps map[string]string
+	Alerts  map[string]alert.Settings
+	Painter face.Painter
 	// MaxBacklog refuses new cards for a destination with this many jobs waiting.
 	MaxBacklog int
 }

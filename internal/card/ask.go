@@ -7,6 +7,8 @@ type Message struct {
 	To Audience
 	// Note marks a short message about the card, in place of the card itself.
 	Note bool
+	// Continues marks a further part of the message before it, which named too many for one.
+	Continues bool
 	// Rota is the one through which some of To were found, if any.
 	Rota string
 }
@@ -123,14 +125,24 @@ func (ch *change) reminded() Audience {
 }
 
 func (ch *change) send(to Audience) *Refusal {
-	parts := to.Split()
-	if sends := ch.world.Sends() + len(ch.Messages); sends+len(parts) > MaxSends {
+	sends, more := ch.world.Sends()+len(ch.Messages), 1
+	if ch.world.Format() < 2 {
+		more = len(to.Split())
+	}
+	if sends+more > MaxSends {
 		return &Refusal{Code: TooManySends, Count: sends}
 	}
-	for _, part := range parts {
-		ch.Messages = append(ch.Messages, Message{To: part})
-	}
+	ch.queue(Message{To: to})
 	return nil
+}
+
+func (ch *change) tell(to Audience) { ch.queue(Message{To: to, Note: true}) }
+
+func (ch *change) queue(m Message) {
+	for i, part := range m.To.Split() {
+		m.To, m.Continues = part, i > 0 && ch.world.Format() >= 2
+		ch.Messages = append(ch.Messages, m)
+	}
 }
 
 func (ch *change) strangers(users []string) (n int) {
@@ -177,12 +189,6 @@ func (a AskAgain) apply(ch *change) {
 	}
 	if !to.Empty() {
 		_ = ch.send(to) // At the limit on sends, the card is reported stale.
-	}
-}
-
-func (ch *change) tell(to Audience) {
-	for _, part := range to.Split() {
-		ch.Messages = append(ch.Messages, Message{To: part, Note: true})
 	}
 }
 

@@ -23,7 +23,7 @@ type World interface {
 	KnowsEverybody() bool
 	// RealUser turns an id from a bot's press into the directory's, if that is known.
 	RealUser(user string) string
-	// Sends counts the card's messages so far.
+	// Sends counts the times that the card, or a note about it, has been sent.
 	Sends() int
 
 	// Lists reports whether the directory has every group of an audience, and

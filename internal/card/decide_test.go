@@ -182,3 +182,49 @@ func TestSteps_OneWhosePeopleHaveLeftIsStuckUntilSomebodyIsAdded(t *testing.T) {
 		t.Errorf("%+v", w.Card.Status)
 	}
 }
+
+func TestSteps_OneThatNeedsAllTakesNoStandInUnlessItIsStuck(t *testing.T) {
+	spec := card.Spec{Rule: card.RuleApprove, Steps: []card.Step{{To: users("a", "b"), NeedAll: true}}}
+	w := deal(spec)
+	send := func(user string) *card.Refusal {
+		return w.Decide(card.Order{Verb: card.Resend, To: users(user)}).Refusal
+	}
+	if send("B") != nil || send("c") == nil {
+		t.Error("it must remind one of its people, and refuse another")
+	}
+	w.Gone = []string{"b"}
+	if w.Decide(card.Review{}); send("c") != nil {
+		t.Error("a stuck step took nobody")
+	}
+	w.Card = card.New(card.ID{2}, w.Card.Spec, opened)
+	if refusal := w.Decide(card.Created{}).Refusal; refusal == nil || refusal.Code != card.TooFewPeople {
+		t.Errorf("a new card that needs somebody who has left got %+v", refusal)
+	}
+}
+
+func TestAssign_GivesALostCosignersPlaceToAnApproverWhoCanBeSpared(t *testing.T) {
+	w := deal(card.Spec{Rule: card.RuleApprove})
+	happens(card.Order{Verb: card.Cosign, User: "d"})(t, w)
+	w.Gone = []string{"d"}
+	happens(card.Order{Verb: card.Assign, From: "d", User: "b"})(t, w)
+	w.Press("a", "approve")
+	if w.Press("b", "approve"); w.Card.Outcome != card.Approved {
+		t.Errorf("%+v", w.Card.Status)
+	}
+}
+
+func TestSend_OfAnAlertThatEndedIsMadeOnlyIfItResolved(t *testing.T) {
+	spec := &card.Spec{Alert: &card.Alert{}}
+	for _, tc := range []struct {
+		card.Status
+		pointless bool
+	}{
+		{card.Status{State: card.Completed, Resolution: card.Resolved}, false},
+		{card.Status{State: card.Completed, Resolution: card.Superseded}, true},
+		{card.Status{State: card.Cancelled}, true},
+	} {
+		if got := (card.Send{}).Pointless(card.Card{Spec: spec, Status: tc.Status}, 2); got != tc.pointless {
+			t.Errorf("%s, %s: pointless is %v", tc.State, tc.Resolution, got)
+		}
+	}
+}

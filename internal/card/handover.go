@@ -97,7 +97,7 @@ func (ch *change) hasPlace(user string) bool {
 
 // indispensable reports whether an approval could not reach its Need without user.
 func (ch *change) indispensable(user string) bool {
-	return ch.world.KnowsEverybody() && ch.undecidable(user)
+	return ch.world.KnowsEverybody() && ch.tooFewWithout(user)
 }
 
 func (o Order) replaceApprover(ch *change) {

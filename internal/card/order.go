@@ -148,6 +148,8 @@ func (o Order) resend(ch *change) {
 		ch.refuse(IsSummary, "")
 	case ch.State.Ended() && ch.Spec.Rule != RuleNotice, ch.Undeliverable:
 		ch.refuseInState(Resend)
+	case ch.wouldStandIn(o.To):
+		ch.refuse(NeedsAll, "")
 	default:
 		ch.emit(EventResent, o.By)
 		ch.askOrAbandon(o.To)

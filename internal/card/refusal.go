@@ -1,6 +1,9 @@
 package card
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Refusal says why a request changed nothing. It is a code, so that its wording
 // is no part of what is stored.
@@ -22,7 +25,7 @@ const (
 	ContentUnknown RefusalCode = "content_unknown"
 	IsSummary      RefusalCode = "is_summary"
 	NobodyPending  RefusalCode = "nobody_pending"
-	TooManyPeople  RefusalCode = "too_many_people" // how many the card would name
+	TooManyPeople  RefusalCode = "too_many_people" // how many the card would name; from format 2 on, perhaps the field
 	TooManySends   RefusalCode = "too_many_sends"  // how many it has had
 	NoSuchCard     RefusalCode = "no_such_card"    // its id
 	NoSuchJob      RefusalCode = "no_such_job"     // the destination; the job's id
@@ -43,10 +46,17 @@ const (
 	NotPending       RefusalCode = "not_pending"       // the user
 	OwnRequest       RefusalCode = "own_request"       // the user
 	CannotBeReached  RefusalCode = "cannot_be_reached" // the user
-	AtLimit          RefusalCode = "at_limit"          // the user; the limit
-	AlreadySeen      RefusalCode = "already_seen"      // the field
-	CannotExpire     RefusalCode = "cannot_expire"     // the card's state
+	NeedsAll         RefusalCode = "needs_all"
+	AtLimit          RefusalCode = "at_limit"      // the user; the limit
+	AlreadySeen      RefusalCode = "already_seen"  // the field
+	CannotExpire     RefusalCode = "cannot_expire" // the card's state
 )
+
+// Unfit reports whether the cause lies with the people whom a request names, and not
+// with the card's state. The same request may succeed once the directory has changed.
+func (r Refusal) Unfit() bool {
+	return slices.Contains([]RefusalCode{MembersUnknown, TooFewPeople, TooManyApprovers, OwnRequest, CannotBeReached}, r.Code)
+}
 
 // abandon refuses an input that has already had effects.
 func (ch *change) abandon(code RefusalCode, subject string) {

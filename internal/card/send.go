@@ -187,7 +187,8 @@ func (s Send) SettledAt(leaderSince Time) Time {
 const EndedUnsent = "the card ended before it was sent"
 
 // Pointless reports whether a send that still waits would ask a question that is
-// over. A notice or an alert is news even so.
-func (s Send) Pointless(c Card) bool {
-	return c.State.Ended() && c.Spec.Rule != RuleNotice && c.Spec.Alert == nil && !s.Note && !s.MayExist()
+// over. A notice is news even so, and so is an alert that has resolved by itself.
+func (s Send) Pointless(c Card, format int) bool {
+	news := c.Spec.Rule == RuleNotice || c.Spec.Alert != nil && (c.Resolution == Resolved || format < 2)
+	return c.State.Ended() && !news && !s.Note && !s.MayExist()
 }

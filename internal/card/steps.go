@@ -82,6 +82,7 @@ func (c Card) AsOfStep(step int) Card {
 
 // beginSteps refuses a line of steps that, as things stand, nobody could decide.
 func (ch *change) beginSteps() {
+	asked := 0
 	for i, step := range ch.Spec.Steps {
 		field := fmt.Sprintf("steps[%d]", i)
 		for _, to := range step.audiences() {
@@ -90,13 +91,14 @@ func (ch *change) beginSteps() {
 				return
 			}
 		}
-		switch _, people, need := ch.peopleOf(step); {
-		case len(people) < need:
+		_, people, need := ch.peopleOf(step)
+		switch asked += len(people); {
+		case len(people) < need, step.NeedAll && slices.ContainsFunc(people, ch.world.Inactive):
 			ch.abandon(TooFewPeople, field+".to")
 		case need > MaxWinners:
 			ch.abandon(TooManyApprovers, field+".to")
-		case len(people) > MaxUsers:
-			ch.Refusal, ch.abandoned = &Refusal{Code: TooManyPeople, Count: len(people)}, true
+		case asked > MaxUsers:
+			ch.Refusal, ch.abandoned = &Refusal{Code: TooManyPeople, Subject: field + ".to", Count: asked}, true
 		}
 		if ch.abandoned {
 			return
@@ -159,6 +161,17 @@ func (ch *change) openStep() {
 		}
 		ch.creditRota(sent, step.To.Rota)
 	}
+}
+
+// wouldStandIn reports whether an audience holds somebody new to a step that needs all
+// of its people. Their approval would pass it without one of those, which only a stuck
+// card may call for.
+func (ch *change) wouldStandIn(to Audience) bool {
+	if ch.Step() == 0 || !ch.Spec.Steps[ch.Step()-1].NeedAll || ch.Stuck {
+		return false
+	}
+	users, _ := ch.expand(to)
+	return slices.ContainsFunc(users, func(user string) bool { return !ch.names(ch.person(user)) })
 }
 
 // pass ends an approval, or its present step, that has all its approvals.

@@ -9,7 +9,7 @@ func (Review) apply(ch *change) {
 	if ch.State != Open {
 		return
 	}
-	stuck := ch.world.KnowsEverybody() && ch.undecidable("")
+	stuck := ch.world.KnowsEverybody() && ch.undecidable()
 	switch {
 	case stuck && ch.WillAskMore():
 		ch.Stuck = false
@@ -25,21 +25,20 @@ func (Review) apply(ch *change) {
 	}
 }
 
-// undecidable reports whether the card would be stuck without the answer of
-// except, if that is given, counting towards what it needs.
-func (ch *change) undecidable(except string) bool {
-	missing := ch.Seats() - len(ch.Winners)
-	switch ch.Spec.Rule {
-	case RulePoll:
+func (ch *change) undecidable() bool {
+	if ch.Spec.Rule == RulePoll {
 		return !ch.Public && ch.anyUnreachable()
-	case RuleApprove:
+	}
+	lost := func(cosigner string) bool { return ch.person(cosigner).Unreachable || ch.world.Inactive(cosigner) }
+	return slices.ContainsFunc(ch.awaitedCosigners(), lost) || ch.tooFewWithout("")
+}
+
+// tooFewWithout reports whether a claim or an approval cannot get the answers that
+// it still needs, if that of except does not count towards them.
+func (ch *change) tooFewWithout(except string) bool {
+	missing := ch.Seats() - len(ch.Winners)
+	if ch.Spec.Rule == RuleApprove {
 		missing = ch.Need() - ch.approvals()
-		for _, cosigner := range ch.awaitedCosigners() {
-			if ch.person(cosigner).Unreachable || ch.world.Inactive(cosigner) {
-				return true
-			}
-		}
-	case RuleClaim, RuleNotice:
 	}
 	for user := range ch.awaited {
 		if missing <= 0 {

@@ -12,7 +12,7 @@ import (
 // phone is cut when it is drawn.
 const (
 	MaxUsers    = 20_000 // named on one card
-	MaxSends    = 500    // messages for one card
+	MaxSends    = 500    // times that one card is sent
 	MaxWinners  = 1000   // seats, or approvals needed
 	MaxFields   = 6
 	MaxText     = 4096 // bytes of a title, a text or a field

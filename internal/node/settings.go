@@ -134,14 +134,8 @@ func updaterSettings(cfg *config.Config, painter face.Painter) updater.Settings 
 }
 
 func apiSettings(cfg *config.Config, painter face.Painter) api.Settings {
-	var blind []card.Destination
-	for name, b := range cfg.Bots {
-		if b.App == "" {
-			blind = append(blind, card.Bot.Named(name))
-		}
-	}
 	return api.Settings{
-		BlindBots:   blind,
+		BotApps:     convert(cfg.Bots, func(b config.Bot) string { return b.App }),
 		AdminTokens: reveal(cfg.AdminTokens),
 		Clients: convert(cfg.Clients, func(c config.Client) api.Client {
 			return api.Client{Tokens: reveal(c.Tokens), Role: api.Role(c.Role), Apps: c.Apps, Bots: c.Bots, Backends: c.Backends, Alerts: c.Alerts}
