@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"dibs/internal/card"
@@ -259,7 +260,8 @@ func (t *traffic) fail(job queue.Job, notSent bool) {
 func (t *traffic) identify(job queue.Ref, lookup store.Lookup) {
 	var real []string
 	for _, user := range lookup.Unidentified {
-		real = append(real, oneOf(t, "real-"+user, "real-"+user, user, ""))
+		plain := "real-" + strings.TrimPrefix(user, "real-")
+		real = append(real, oneOf(t, plain, plain, user, ""))
 	}
 	do(t.fixture, store.Identify{Job: job, Real: real})
 }

@@ -74,7 +74,7 @@ func TestIdempotencyKey_HoldsOnEveryPost(t *testing.T) {
 	for _, route := range routes(s) {
 		path, body, other := fill.Replace(route), `{"reason": "one"}`, `{"reason": "two"}`
 		switch {
-		case !strings.HasPrefix(route, "POST "), strings.HasSuffix(route, "/sync"): // a repeat only reads again
+		case !strings.HasPrefix(route, "POST "), strings.HasSuffix(route, "/sync"), strings.HasSuffix(route, "/preview"): // a repeat only reads again
 			continue
 		case path == "/v1/cards":
 			body, other = apitest.Card(""), apitest.Card(`"text": "two"`)
