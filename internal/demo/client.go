@@ -30,7 +30,8 @@ func (d *demo) winner(ctx context.Context, id string) (string, error) {
 func (d *demo) refused(ctx context.Context, taskID, user string, since time.Time) (refused bool) {
 	var events view.Page[view.Event]
 	query := url.Values{"since": {since.UTC().Format(time.RFC3339Nano)}}
-	_ = d.call(ctx, http.MethodGet, "/v1/cards/"+cardOf(taskID)+"/events?"+query.Encode(), nil, &events) // It only picks a colour.
+	id, _, _ := card.ParseTaskID(taskID)
+	_ = d.call(ctx, http.MethodGet, "/v1/cards/"+id.String()+"/events?"+query.Encode(), nil, &events) // It only picks a colour.
 	for _, e := range events.Items {
 		if e.Actor == user && e.Verdict != "" {
 			refused = !e.Verdict.Counted() && e.Verdict != card.VerdictRefreshed
@@ -39,9 +40,19 @@ func (d *demo) refused(ctx context.Context, taskID, user string, since time.Time
 	return refused
 }
 
-func cardOf(taskID string) string {
-	id, _, _ := card.ParseTaskID(taskID)
-	return id.String()
+// RoundTrip stands for the proxy in front of the callback ports.
+func (d *demo) RoundTrip(r *http.Request) (*http.Response, error) {
+	place, err := d.nodes.anyRunning()
+	if err != nil {
+		return nil, err
+	}
+	passed := r.Clone(r.Context())
+	passed.URL.Host = place.CallbackAddress()
+	response, err := d.client.Transport.RoundTrip(passed)
+	if err == nil {
+		response.Request = r
+	}
+	return response, err
 }
 
 // awaitNewest gives the card that was last asked for time to leave the queue,
@@ -54,12 +65,18 @@ func (d *demo) awaitNewest(ctx context.Context) {
 	})
 }
 
-func (d *demo) call(ctx context.Context, method, path string, body []byte, out any) error {
-	base, err := d.nodes.apiURL()
+func (d *demo) call(ctx context.Context, method, path string, in, out any) error {
+	place, err := d.nodes.anyRunning()
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	var body bytes.Buffer
+	if in != nil {
+		if err := json.NewEncoder(&body).Encode(in); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+place.APIAddress()+path, &body)
 	if err != nil {
 		return err
 	}

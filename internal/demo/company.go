@@ -46,7 +46,7 @@ func (c *company) name(id string) string {
 }
 
 // sections is what an operator of this company would append to each node's file.
-func (c *company) sections(erp *erp) string {
+func (c *company) sections(erp *erp, pageURL, alertmanagerURL string) string {
 	return fmt.Sprintf(`[apps.ops]
 corp_id = %q
 agent_id = %d
@@ -55,6 +55,8 @@ token = %q
 aes_key = %q
 api_url = %q
 adopt = { keys = ["claim"] }
+page_url = %q
+oauth_url = %q
 
 [bots.oncall]
 bot_id = %q
@@ -70,8 +72,9 @@ events = ["claimed", "approved", "rejected", "closed", "released", "escalated", 
 [alerts.prod]
 app = "ops"
 to = { users = ["zhangsan", "lisi", "wangwu"] }
-`, c.sim.CorpID(), c.app.AgentID, c.app.Secret, c.app.Token, c.app.AESKey, c.apiURL,
-		c.bot.ID, c.bot.Secret, c.botURL, erp.url, erp.secret)
+alertmanager_url = %q
+`, c.sim.CorpID(), c.app.AgentID, c.app.Secret, c.app.Token, c.app.AESKey, c.apiURL, pageURL, c.apiURL+wecomsim.AuthorizePath,
+		c.bot.ID, c.bot.Secret, c.botURL, erp.url, erp.secret, alertmanagerURL)
 }
 
 func newSigningSecret() string {

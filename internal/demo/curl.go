@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"dibs/internal/view"
 )
 
 // curlRoutes lets curl do what the playground does. Requests are forms and
@@ -13,6 +15,7 @@ import (
 //	GET  /sim/card         user, and optionally card and until
 //	GET  /sim/copies       card, and optionally until
 //	GET  /sim/erp          optionally card and until
+//	GET  /sim/silences     optionally until
 //	POST /sim/foreign      optionally to, title and task_id
 //	POST /sim/kill-leader
 //	POST /sim/start-nodes
@@ -30,6 +33,12 @@ func (d *demo) curlRoutes() http.Handler {
 			return readUntil(r, func(want string) (string, bool, error) {
 				calls := strings.Join(d.erp.heard(r.FormValue("card")), "\n")
 				return calls, strings.Contains(calls, want), nil
+			})
+		},
+		"GET /sim/silences": func(r *http.Request) (string, error) {
+			return readUntil(r, func(want string) (string, bool, error) {
+				silences := strings.Join(view.Map(d.alertmanager.made(), silence.String), "\n")
+				return silences, strings.Contains(silences, want), nil
 			})
 		},
 		"POST /sim/kill-leader": func(r *http.Request) (string, error) {

@@ -1,5 +1,5 @@
 // Package demo shows dibs at work with no config and no network: three real
-// nodes, a simulated WeCom and a slow backend, all on loopback.
+// nodes, a simulated WeCom, a slow backend and an Alertmanager stand-in, all on loopback.
 //
 // It uses the nodes as a customer would, through their config files and their
 // ports, and judges them by what the simulated phones show.
@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"dibs/internal/card"
 	"dibs/internal/node"
 	"dibs/internal/view"
 	"dibs/internal/wecomsim/playground"
@@ -49,15 +50,16 @@ type Options struct {
 
 type demo struct {
 	*company
-	nodes  *nodes
-	erp    *erp
-	client *http.Client
-	out    *log.Logger // serializes the narration and the backend's lines
+	nodes        *nodes
+	erp          *erp
+	alertmanager *alertmanager
+	client       *http.Client
+	out          *log.Logger // serializes the narration and the backend's lines
 
-	mu         sync.Mutex
-	sent       map[playground.Kind]int
-	inEnglish  map[string]bool // of each sample, by its id
-	alertStart time.Time       // of the sample alert, while it fires
+	mu        sync.Mutex
+	sent      map[playground.Kind]int
+	inEnglish map[string]bool // of each sample, by its id
+	readyAt   card.Time       // when the races were over
 
 	servers []*http.Server
 	serving sync.WaitGroup
@@ -106,6 +108,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err != nil || options.Once {
 		return err
 	}
+	d.mu.Lock()
+	d.readyAt = card.At(time.Now())
+	d.mu.Unlock()
 	d.invite(page, logFile.Name())
 	<-ctx.Done()
 	return nil
@@ -162,7 +167,13 @@ func (d *demo) start(ctx context.Context, port int) (page string, err error) {
 	if d.erp.url, err = d.serve(0, d.erp); err != nil {
 		return "", err
 	}
-	if err := d.nodes.create(d.sections(d.erp)); err != nil {
+	d.alertmanager = &alertmanager{out: d.out}
+	if d.alertmanager.url, err = d.serve(0, d.alertmanager.routes()); err != nil {
+		return "", err
+	}
+	site := d.nodes.places[0].CallbackAddress()
+	d.app.SetTrustedDomain(site)
+	if err := d.nodes.create(d.sections(d.erp, "http://"+site, d.alertmanager.url)); err != nil {
 		return "", err
 	}
 	var callbacks []string
@@ -178,16 +189,20 @@ func (d *demo) start(ctx context.Context, port int) (page string, err error) {
 	if err := d.call(ctx, http.MethodPost, "/v1/directory/ops/sync", nil, &view.Directory{}); err != nil {
 		return "", err
 	}
+	if err := d.setRota(ctx); err != nil {
+		return "", err
+	}
 
 	mux := http.NewServeMux()
 	mux.Handle("/sim/", d.curlRoutes())
 	mux.Handle("/", playground.New(playground.Config{
 		Sim: d.sim, App: d.app, Bot: d.bot, Chat: chatID, Phones: d.phones, Crowd: d.crowd,
-		ConsoleURL: "http://" + address(port) + "/", ConsoleToken: Token,
+		ConsoleURL: "http://" + address(port) + "/", ConsoleToken: Token, HomeURL: "http://" + site + "/me/ops/",
 		Hooks: playground.Hooks{
 			Speak:      d.nodes.setLanguage,
 			Send:       d.sendSample,
 			Refused:    d.refused,
+			Web:        d,
 			Hidden:     d.hidden,
 			Nodes:      d.nodes.list,
 			StartNodes: d.nodes.start,

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -117,13 +118,36 @@ func TestRun_RacesThenServesVisitors(t *testing.T) {
 
 	v.expect("POST /sim/kill-leader", "", ok, "killed n")
 	v.expect("POST /sim/start-nodes", "", ok, "running")
-	for _, english := range []bool{false, true} {
-		for _, kind := range playground.Kinds() {
-			v.expect("POST /api/send", fmt.Sprintf(`{"kind": %q, "english": %v}`, kind, english), ok, `"arrived":true`)
+
+	// Together they come close to what WeCom lets a person have in a minute.
+	for _, kind := range playground.Kinds() {
+		if kind != playground.Priority && kind != playground.Alert && kind != playground.Resolved {
+			v.expect("POST /api/send", fmt.Sprintf(`{"kind": %q}`, kind), ok, `"arrived":true`)
 		}
 	}
+	v.expect("GET /phones/zhangsan/", "", ok, "求替班")
+	v.expect("GET /phones/lisi/", "", ok, "改到周日")
+	v.expect("GET /phones/sunqi/", "", http.StatusNotFound, "")
+	v.expect("POST /api/send", `{"kind": "alert", "english": true}`, ok, `"arrived":true`)
+	v.expect("POST /sim/press", "user=lisi&button=act", ok, "Mute requested")
+	v.expect("GET /sim/silences?until=lisi", "", ok, `instance="db-1:9100"`)
+	v.expect("POST /api/send", `{"kind": "resolved", "english": true}`, ok, `"arrived":true`)
 	v.expect("GET /sim/card?user=lisi&until=Resolved", "", ok, "DiskFull")
 	v.expect("POST /api/send", `{"kind": "resolved", "english": true}`, refused, "already resolved")
+	v.expect("POST /api/send", `{"kind": "priority", "english": true}`, ok, `"arrived":true`)
+	if _, waiting := v.call(http.MethodGet, v.api+"/v1/cards?rule=notice&limit=1", ""); !strings.Contains(waiting, `"queued"`) {
+		t.Errorf("the urgent card overtook nothing: %s", waiting)
+	}
+}
+
+func TestSamples_AreInOneLanguageWithRowNamesThatFit(t *testing.T) {
+	for _, kind := range playground.Kinds() {
+		c := sampleCard(playground.Request{Kind: kind, Users: []string{"a", "b", "c"}}, 0, func(_, english string) string { return english })
+		text, _ := json.Marshal(c)
+		if _, err := c.Spec(); err != nil || regexp.MustCompile(`\p{Han}|"keyname":"[^"]{6}|"name":"[^"]{6,}","value"`).Match(text) {
+			t.Errorf("%s: %v: %s", kind, err, text)
+		}
+	}
 }
 
 func TestRun_BusyPort(t *testing.T) {

@@ -192,12 +192,11 @@ func (c *nodes) list() (list []playground.Node) {
 	return list
 }
 
-// apiURL is that of a running node.
-func (c *nodes) apiURL() (string, error) {
+func (c *nodes) anyRunning() (node.Place, error) {
 	for _, p := range c.places {
 		if c.node(p.Name) != nil {
-			return "http://" + p.APIAddress(), nil
+			return p, nil
 		}
 	}
-	return "", errors.New("no node is running")
+	return node.Place{}, errors.New("no node is running")
 }

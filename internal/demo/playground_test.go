@@ -37,7 +37,7 @@ func (u tour) send(kind, title string) {
 
 func (u tour) press(phone, label string) {
 	u.t.Helper()
-	u.ClickText(newest(phone, "button:not([aria-busy])"), label)
+	u.ClickText(newest(phone, ".key:not([aria-busy])"), label)
 }
 
 func (u tour) allShow(text string) {
@@ -70,6 +70,7 @@ func TestPlayground(t *testing.T) {
 	u.raceThroughFailover()
 	u.pressJustTooLate()
 	u.pressEachKind()
+	u.handOverOnThePage()
 	u.loseAndRegainMajority()
 	u.switchMemberMidVote()
 	u.readHostileTextAsText()
@@ -83,22 +84,27 @@ func TestPlayground_Portraits(t *testing.T) {
 	}
 	v, _ := startDemo(t, crowdSize)
 	u := tour{browser.Open(t), v}
-	u.Resize(browser.Viewport{Width: 1280, Height: 836})
-	for language, words := range map[string]struct{ file, race, groupRace string }{
-		"zh": {"playground", "同时抢单", "在群里抢"},
-		"en": {"playground-en", "Race", "Race in the group"},
+	u.Resize(browser.Viewport{Width: 1280, Height: 900})
+	for language, words := range map[string]struct{ file, race, groupRace, passed string }{
+		"zh": {"playground", "同时抢单", "在群里抢", "本步已通过"},
+		"en": {"playground-en", "Race", "Race in the group", "Step passed"},
 	} {
 		v.expect("POST /sim/start-nodes", "", http.StatusOK, "running")
 		u.Visit(v.page + "/?lang=" + language)
 		u.race(words.groupRace)
 		u.send("group", "B2")
 		u.WaitCount("#send [aria-busy]", 0)
-		u.send("approval", "¥6,400")
-		u.press("zhangsan", "")
-		u.WaitText("#phone-zhangsan .note", "1/2")
 		u.Click("#race [type=checkbox]")
 		u.race(words.race)
 		u.WaitCount(".presence.online", 1)
+		u.Click("#send [data-kind=steps]")
+		u.WaitText(newest("wangwu", ""), "¥12,800")
+		u.WaitCount("#send [aria-busy]", 0)
+		u.press("wangwu", "")
+		u.WaitText(newest("lisi", ""), "¥12,800")
+		u.WaitText(newest("wangwu", ".dead"), words.passed)
+		u.Click(newest("zhangsan", ".open"))
+		u.onPage("zhangsan", `page.querySelector(".steps")`)
 		u.WaitFor("document.getAnimations().length === 0")
 		u.Screenshot(words.file)
 	}
@@ -180,7 +186,7 @@ func (u tour) pressEachKind() {
 	u.allShow("已由 王五 驳回")
 
 	u.WaitText(".presence", "机器人在线")
-	u.Click(".composer button")
+	u.Click("#phone-group .composer button")
 	u.WaitText(newest("group", "code"), chatID)
 	u.send("group", "待接单")
 	u.ClickText(".viewers label", "王五")
@@ -189,6 +195,28 @@ func (u tour) pressEachKind() {
 	u.ClickText(".viewers label", "李四")
 	u.WaitText(newest("group", ""), "已由 王五 接单")
 	u.Screenshot("playground-kinds")
+}
+
+// onPage waits until an expression holds of the page on a phone, which it knows as page.
+func (u tour) onPage(phone, expression string) {
+	u.t.Helper()
+	u.WaitFor(fmt.Sprintf(`(page => %s)(document.querySelector("#phone-%s iframe").contentDocument)`, expression, phone))
+}
+
+// Two phones are signed in at once, while a node is down.
+func (u tour) handOverOnThePage() {
+	u.Click("#send [data-kind=handover]:not([aria-busy])")
+	u.WaitText("#send .note", "个人页面")
+	u.ClickText(newest("zhangsan", ".open"), "只读权限")
+	u.onPage("zhangsan", `(page.querySelector("[name=q]").value = "李四", !page.querySelector(".search button").click())`)
+	u.onPage("zhangsan", `!page.querySelector("[name=assign]").click()`)
+	u.onPage("zhangsan", `page.querySelector(".news.good").textContent === "已转交给 李四"`)
+	u.WaitText(newest("lisi", ""), "只读权限")
+	u.Click("#phone-lisi .app-menu button")
+	u.onPage("lisi", `page.querySelector("header").textContent.includes("李四") && page.querySelector("#waiting").textContent.includes("只读权限")`)
+	u.Screenshot("playground-page")
+	u.ClickText("#phone-lisi .browser button", "关闭")
+	u.WaitCount("iframe", 1)
 }
 
 // One node is already down.
@@ -237,7 +265,7 @@ func (u tour) useKeyboardOnNarrowScreen() {
 	u.tabTo("#send [data-kind=claim]")
 	u.Press(browser.Enter)
 	u.allShow("Ticket 10")
-	u.tabTo(newest("lisi", "button"))
+	u.tabTo(newest("lisi", ".key"))
 	u.Press(browser.Enter)
 	u.allShow("Claimed by 李四")
 	u.WaitFor(`document.activeElement.matches("#phone-lisi .message")`) // though it was redrawn

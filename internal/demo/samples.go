@@ -15,32 +15,54 @@ import (
 
 // sendSample asks the API for a card of one kind, and returns its id.
 func (d *demo) sendSample(ctx context.Context, r playground.Request) (id string, err error) {
-	defer func(english bool) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.inEnglish[id] = english
-	}(d.nodes.english.Load())
 	if !d.nodes.majorityRuns() {
 		return "", errors.New(d.nodes.say("运行中的节点未过半数，请先启动其他节点", "too few nodes are running; start the others first"))
 	}
-	if r.Kind == playground.Alert || r.Kind == playground.Resolved {
-		return d.sendAlert(ctx, r.Kind == playground.Alert)
+	switch r.Kind {
+	case playground.Alert, playground.Resolved:
+		id, err = d.sendAlert(ctx, r.Kind == playground.Alert)
+	case playground.Cover:
+		id, err = d.askForCover(ctx)
+	case playground.Edit:
+		id, err = d.sendAndEdit(ctx, r)
+	case playground.Priority:
+		id, err = d.floodAndOvertake(ctx, r)
+	case playground.Desk: // It takes two to meet the limit.
+		if _, err = d.createSample(ctx, r); err == nil {
+			id, err = d.createSample(ctx, r)
+		}
+	default:
+		id, err = d.createSample(ctx, r)
 	}
-	body, err := json.Marshal(sampleCard(r, d.serial(r.Kind), d.nodes.say))
-	if err != nil {
-		return "", err
-	}
+	d.noteLanguage(id)
+	return id, err
+}
+
+func (d *demo) createSample(ctx context.Context, r playground.Request) (string, error) {
+	return d.create(ctx, sampleCard(r, d.serial(r.Kind), d.nodes.say))
+}
+
+func (d *demo) create(ctx context.Context, c view.NewCard) (string, error) {
 	var created view.Card
-	err = d.call(ctx, http.MethodPost, "/v1/cards", body, &created)
+	err := d.call(ctx, http.MethodPost, "/v1/cards", c, &created)
+	d.noteLanguage(created.ID)
 	return created.ID, err
 }
 
-// hidden keeps the samples of one language from a visitor who reads the other.
+func (d *demo) noteLanguage(id string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.inEnglish[id] = d.nodes.english.Load()
+}
+
+// hidden keeps the samples of one language from a visitor who reads the other. What
+// the demo sent as it started is in Chinese.
 func (d *demo) hidden(taskID string, english bool) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	inEnglish, sample := d.inEnglish[cardOf(taskID)]
-	return sample && inEnglish != english
+	id, _, ours := card.ParseTaskID(taskID)
+	inEnglish, sample := d.inEnglish[id.String()]
+	return (sample || ours && id.CreatedAt() < d.readyAt) && inEnglish != english
 }
 
 // serial counts the cards of a kind, from 0.
@@ -89,6 +111,21 @@ func sampleCard(r playground.Request, serial int, say func(chinese, english stri
 		c.Title = day.Format(say("1 月 2 日的夜班谁来替？", "Who can cover Jan 2?"))
 		c.Text = say("20:00 至次日 08:00，调休一天。", "8 pm to 8 am, for a day off.")
 		c.Fields = []view.Field{{Name: say("地点", "Site"), Value: say("B2 机房", "Server room B2")}}
+	case playground.Steps, playground.HandOver:
+		return sampleRequest(r, say)
+	case playground.Department:
+		c.Rule, c.Need, c.To = card.RulePoll, "all", view.Audience{Departments: []int64{operations}}
+		c.Title, c.Options = say("运维部例会改到哪天？", "Ops meeting day"), options(say("周二", "Tuesday"), say("周四", "Thursday"))
+	case playground.Edit:
+		c.Rule, c.Seats, c.Labels = card.RuleClaim, 3, &view.Labels{Claim: say("报名", "Join")}
+		c.Title, c.Text = say("周六机房搬迁", "Server move on Saturday"), say("上午九点集合。", "Meet at 9 am.")
+	case playground.Priority:
+		c.Rule, c.Priority = card.RuleClaim, card.High
+		c.Title, c.Text = say("紧急：支付接口超时", "Urgent: payments time out"), say("这张卡片不用排在日报后面。", "This card did not wait behind the reports.")
+	case playground.Desk:
+		c.Hold, c.Pool, c.MaxHeld, c.HoldFor = true, "desk", 1, "1m"
+		serial += 1000
+		fallthrough
 	default:
 		c.Rule = card.RuleClaim
 		faults := []string{
@@ -98,6 +135,25 @@ func sampleCard(r playground.Request, serial int, say func(chinese, english stri
 		}
 		c.Title, c.Text = fmt.Sprint(say("工单 ", "Ticket "), 1001+serial), faults[serial%len(faults)]
 		c.Fields = []view.Field{{Name: say("客户", "Site"), Value: say("华东分部", "East China branch")}}
+	}
+	return c
+}
+
+// sampleRequest is an approval that somebody asked for.
+func sampleRequest(r playground.Request, say func(chinese, english string) string) view.NewCard {
+	c := view.NewCard{App: "ops", Rule: card.RuleApprove}
+	if r.Kind == playground.HandOver {
+		c.Requester, c.To = "zhaoliu", view.Audience{Users: r.Users[:1]}
+		c.Title, c.Text = say("申请数据库只读权限", "Read access to the database"), say("用于月末对账，期限一周。", "For a week, to close the month's books.")
+		return c
+	}
+	c.Requester, c.Backend, c.CC = r.Users[0], "erp", view.Audience{Users: r.Users[2:], Tags: []int64{treasurers}}
+	c.Title, c.Text = say("采购申请：交换机 2 台", "Purchase: two switches"), say("替换 B2 机房的旧设备。", "They replace the old ones in B2.")
+	c.Fields = []view.Field{{Name: say("金额", "Total"), Value: "¥12,800"}}
+	c.Reasons = []string{say("预算不足", "No budget"), say("信息不全", "Details missing")}
+	c.Steps = []view.NewStep{
+		{Name: say("主管", "Manager"), To: view.Audience{Manager: 1}},
+		{Name: say("采购", "Buyer"), To: view.Audience{Users: r.Users[1:2]}},
 	}
 	return c
 }
@@ -125,29 +181,3 @@ const (
 		"vertical_content_list": [{"title": "The move", "desc": "Box your things by Friday, and label them with your desk."}],
 		"card_action": {"type": 1, "url": "https://intranet.example.com/move"}}`
 )
-
-// sendAlert posts what Alertmanager would when the sample alert fires anew, or
-// is resolved.
-func (d *demo) sendAlert(ctx context.Context, firing bool) (string, error) {
-	d.mu.Lock()
-	status, start, fired := "resolved", d.alertStart, d.sent[playground.Alert] > 0
-	if d.alertStart = (time.Time{}); firing {
-		status, start = "firing", time.Now()
-		d.alertStart = start
-		d.sent[playground.Alert]++
-	}
-	d.mu.Unlock()
-	if start.IsZero() && fired {
-		return "", errors.New(d.nodes.say("告警已经恢复，请再发一条", "the alert is already resolved; send another"))
-	} else if start.IsZero() {
-		return "", errors.New(d.nodes.say("还没有告警，请先发一条", "no alert has fired yet; send one first"))
-	}
-	body := fmt.Appendf(nil, `{"version": "4", "status": %[1]q, "receiver": "oncall", "groupKey": "playground",
-		"groupLabels": {"alertname": "DiskFull"},
-		"alerts": [{"status": %[1]q, "startsAt": %[2]q, "annotations": {"summary": %[3]q},
-			"labels": {"alertname": "DiskFull", "severity": "critical", "instance": "db-1:9100"}}]}`,
-		status, start.Format(time.RFC3339Nano), d.nodes.say("数据库磁盘已用 95%", "The database's disk is 95% full"))
-	var receipt view.AlertReceipt
-	err := d.call(ctx, http.MethodPost, "/v1/alerts/prod", body, &receipt)
-	return receipt.CardID, err
-}

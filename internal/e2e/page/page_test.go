@@ -148,7 +148,7 @@ func TestPage(t *testing.T) {
 
 func (s *site) approveByTouch() {
 	id, link := s.send(`"rule": "approve", "title": "采购：显示器 12 台，共 19,200 元", "requester": "ann", "reasons": ["预算不足"],
-		"text": "新办公区下月启用。\n`+strings.Repeat("现有显示器已使用六年，其中五台有坏点。", 10)+strings.Repeat("x", 90)+`",
+		"text": "新办公区下月启用。\n` + strings.Repeat("现有显示器已使用六年，其中五台有坏点。", 10) + strings.Repeat("x", 90) + `",
 		"fields": [{"name": "金额", "value": "¥19,200"}, {"name": "供应商和合同编号", "value": "华东办公设备有限公司 HT-2027-0412"}],
 		"steps": [{"name": "主管", "to": {"users": ["bob"]}}, {"name": "财务", "to": {"users": ["cy"]}}, {"to": {"users": ["bob"]}}]`)
 	s.Resize(browser.Phone)

@@ -8,6 +8,7 @@ package playground
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"dibs/internal/wecomsim"
@@ -16,7 +17,7 @@ import (
 // Kind is a kind of card that the page offers to send.
 type Kind string
 
-// The kinds. All but GroupClaim go to Request.Users through the app.
+// The kinds. All but GroupClaim go through the app, to some or all of Request.Users.
 const (
 	Claim      Kind = "claim"
 	Hold       Kind = "hold"     // a claim whose winner presses Done or Release
@@ -29,11 +30,23 @@ const (
 	Alert      Kind = "alert"
 	Resolved   Kind = "resolved" // the end of the last Alert
 	GroupClaim Kind = "group"    // a claim in Config.Chat, through the bot
+
+	Steps      Kind = "steps"
+	HandOver   Kind = "handover" // an approval to hand over on the personal page
+	Edit       Kind = "edit"     // a card that changes after it has arrived
+	Desk       Kind = "desk"     // two claims, of which a person may hold one
+	Department Kind = "department"
+	Priority   Kind = "priority" // an urgent card behind a flood of notices
+	Cover      Kind = "cover"
 )
 
 // Kinds returns every kind, in the order of the page's buttons.
 func Kinds() []Kind {
-	return []Kind{Claim, Hold, Approval, Vote, Form, Received, Notice, News, Alert, Resolved, GroupClaim}
+	return []Kind{
+		Claim, Hold, Desk, Edit, GroupClaim, Cover,
+		Approval, Steps, HandOver, Alert, Resolved, Priority,
+		Vote, Department, Form, Received, Notice, News,
+	}
 }
 
 // redraws reports whether the kind changes an earlier card, and sends none.
@@ -68,6 +81,8 @@ type Hooks struct {
 	Hidden     func(taskID string, english bool) bool
 	Nodes      func() []Node
 	StopLeader func(ctx context.Context) error
+	// Web carries the phones' requests for what lies under Config.HomeURL.
+	Web http.RoundTripper
 	// StartNodes starts every node that is stopped.
 	StartNodes func(ctx context.Context) error
 }
@@ -84,6 +99,8 @@ type Config struct {
 	// Crowd are the users who race, Phones among them. The winner is found by
 	// name in the answers, so no name may contain another.
 	Crowd []string
+	// HomeURL is the app's home page, ending in a slash. Phones open it and the links under it.
+	HomeURL string
 	// The page links to the console, and shows the token that opens it.
 	ConsoleURL, ConsoleToken string
 	Hooks                    Hooks

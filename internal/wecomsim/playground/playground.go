@@ -23,7 +23,7 @@ const (
 	arrivalWait   = 6 * time.Second
 	redrawWait    = 1500 * time.Millisecond
 	shownMessages = 20
-	policy        = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	policy        = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; frame-src 'self'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
@@ -32,13 +32,14 @@ var files embed.FS
 
 type page struct {
 	Config
-	racing chan struct{} // holds a token while a race runs
+	racing   chan struct{}           // holds a token while a race runs
+	browsers map[string]*http.Client // by user
 }
 
 // New returns the page and its endpoints. Its links are relative, so it can be
 // mounted at "/" or, with [http.StripPrefix], under any path that ends in "/".
 func New(cfg Config) http.Handler {
-	p := &page{Config: cfg, racing: make(chan struct{}, 1)}
+	p := &page{Config: cfg, racing: make(chan struct{}, 1), browsers: newBrowsers(cfg)}
 	static, err := fs.Sub(files, "static")
 	if err != nil {
 		panic(err) // the folder is embedded above
@@ -46,6 +47,9 @@ func New(cfg Config) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))
 	mux.HandleFunc("GET /api/state", p.state)
+	mux.HandleFunc("GET /phones/{user}/", p.browse)
+	mux.HandleFunc("POST /phones/{user}/", p.browse)
+	mux.Handle("POST /api/speak", action(p, func(context.Context, language) (none, error) { return none{}, nil }))
 	mux.Handle("POST /api/send", action(p, p.send))
 	mux.Handle("POST /api/press", action(p, p.press))
 	mux.Handle("POST /api/race", action(p, p.race))
@@ -122,6 +126,7 @@ type state struct {
 	BotConnected bool    `json:"botConnected"`
 	ConsoleURL   string  `json:"consoleURL"`
 	ConsoleToken string  `json:"consoleToken"`
+	HomeURL      string  `json:"homeURL"`
 }
 
 // A phone is what one person sees, from the app and in the group.
@@ -143,7 +148,7 @@ type message struct {
 func (p *page) state(w http.ResponseWriter, r *http.Request) {
 	now := state{
 		Kinds: Kinds(), Nodes: p.Hooks.Nodes(), Crowd: len(p.Crowd), BotConnected: p.Bot.Connected(),
-		ConsoleURL: p.ConsoleURL, ConsoleToken: p.ConsoleToken,
+		ConsoleURL: p.ConsoleURL, ConsoleToken: p.ConsoleToken, HomeURL: p.HomeURL,
 	}
 	for _, id := range p.Phones {
 		now.Phones = append(now.Phones, p.phone(id, r.FormValue("english") == "true"))

@@ -1,5 +1,5 @@
 // Draws a template card from WeCom's JSON, much as the WeCom app would. Links
-// only look like links and pictures are blanks, since both lead to other hosts.
+// to other hosts only look like links, and pictures are blanks.
 
 import { button, h } from "./dom.js";
 import { say } from "./language.js";
@@ -12,7 +12,9 @@ const OPENS_URL = 1; // a button's type
 const SEVERAL = 1; // a checkbox's mode
 
 // drawCard calls onPress with a button's key and the answers to the questions.
-export function drawCard(card, onPress) {
+// opener returns what opens a URL, if it can be opened.
+export function drawCard(card, onPress, opener) {
+  const open = opener(card.card_action?.url);
   const dropdowns = card.button_selection ? [card.button_selection] : card.select_list ?? [];
   const questions = [...dropdowns, card.checkbox].filter((question) => question && !question.disable);
   const press = (key) => {
@@ -22,14 +24,14 @@ export function drawCard(card, onPress) {
   const form = h("form.card", { onsubmit: (event) => event.preventDefault() },
     card.action_menu && menu(card.action_menu, press),
     card.source?.desc && h(`p.source.${SOURCE_COLOURS[card.source.desc_color ?? 0]}`, card.source.desc),
-    heading("div.main-title", card.main_title),
+    heading("div.main-title", { ...card.main_title, title: open ? button("button.open", card.main_title.title, open) : card.main_title?.title }),
     heading("div.emphasis", card.emphasis_content),
     card.card_image && h("div.picture"),
     card.image_text_area && h("div.image-text", heading("div", card.image_text_area), h("div.picture")),
     card.quote_area && heading("blockquote", { title: card.quote_area.title, desc: card.quote_area.quote_text }),
     card.sub_title_text && h("p", card.sub_title_text),
     card.vertical_content_list?.map((paragraph) => heading("div", paragraph)),
-    card.horizontal_content_list && h("dl", card.horizontal_content_list.map(row)),
+    card.horizontal_content_list && h("dl", card.horizontal_content_list.map((item) => row(item, opener(item.url)))),
     dropdowns.map(dropdown),
     card.checkbox && checkbox(card.checkbox),
     buttons(card, press),
@@ -41,8 +43,8 @@ function heading(name, { title, desc } = {}) {
   return (title || desc) && h(name, title && h("strong", title), desc && h("p", desc));
 }
 
-function row({ keyname, value, type }) {
-  return h("div", h("dt", keyname), h(type ? "dd.link" : "dd", value));
+function row({ keyname, value, type }, open) {
+  return h("div", h("dt", keyname), h(type ? "dd.link" : "dd", open ? button("button", value, open) : value));
 }
 
 function menu({ desc, action_list }, press) {

@@ -26,11 +26,12 @@ function header({ consoleURL, consoleToken }) {
 
 // build draws the page, and returns what brings it up to date.
 function build(state) {
-  const phones = state.phones.map((person) => new AppPhone(person));
+  const phones = state.phones.map((person) => new AppPhone(person, state.homeURL));
   const group = new GroupPhone(state);
   const reached = (inGroup) => (inGroup ? [group] : phones);
   const send = sendStep(state.kinds, (inGroup) => {
     [...phones, group].forEach((phone) => phone.note.clear());
+    phones.forEach((phone) => phone.close());
     reached(inGroup)[0].reveal();
   });
   const race = raceStep(state.crowd, (presses, inGroup) => reached(inGroup).forEach((phone) => phone.hear(presses)));

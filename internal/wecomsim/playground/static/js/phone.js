@@ -21,7 +21,7 @@ class Phone {
   }
 
   drawMessage({ card, sender, text }) {
-    if (card) return h("div.message", drawCard(card, (key, selections) => this.press(card, key, selections)));
+    if (card) return h("div.message", drawCard(card, (key, selections) => this.press(card, key, selections), (url) => this.opener(url)));
     // The bot writes Markdown, and uses only its code spans.
     const parts = text.split("`").map((part, i) => (i % 2 === 1 ? h("code", part) : part));
     return h("div.message", h("p.sender", sender ?? "dibs"), h("p.bubble", parts));
@@ -35,6 +35,8 @@ class Phone {
       if (user === this.user) this.note.show(...describe(result));
     });
   }
+
+  opener() {}
 
   // hear shows what came of this person's press in a race.
   hear(presses) {
@@ -52,9 +54,39 @@ class Phone {
 }
 
 export class AppPhone extends Phone {
-  constructor({ id, name }) {
+  constructor({ id, name }, homeURL) {
     super(`phone-${id}`, id, say("运维助手", "Ops app"));
+    this.homeURL = homeURL;
+    this.screen.append(h("div.composer.app-menu", button("button", say("我的卡片", "My cards"), this.opener(homeURL))));
     this.owner.append(h("span.avatar", { "aria-hidden": "true" }, name[0]), h("h2", name), h("code", id));
+  }
+
+  opener(url) {
+    if (!url?.startsWith(this.homeURL)) return;
+    return () => this.note.attempt(async () => {
+      await act("speak");
+      this.browse(url.slice(this.homeURL.length));
+    });
+  }
+
+  // browse lays WeCom's own browser over the messages.
+  browse(path) {
+    this.close();
+    const covered = [...this.screen.children];
+    const title = say("个人页面", "Personal page");
+    const back = button("button", say("关闭", "Close"), () => {
+      this.close();
+      this.feed.element.focus({ preventScroll: true });
+    });
+    const browser = h("div.browser", h("div.title-bar", back, title), h("div", h("iframe", { src: `phones/${this.user}/${path}`, title })));
+    covered.forEach((element) => (element.inert = true));
+    this.screen.append(browser);
+    back.focus({ preventScroll: true });
+  }
+
+  close() {
+    this.screen.querySelector(".browser")?.remove();
+    for (const element of this.screen.children) element.inert = false;
   }
 
   update(state) {

@@ -13,7 +13,7 @@ const LONGEST_DELAY_MS = 1200;
 export function raceStep(crowd, onRace) {
   const dots = h("div.crowd", { "aria-hidden": "true" });
   const figures = h("dl.figures");
-  const intro = [say("每个点是一个人。他们在同一瞬间点同一张卡片。", "Each dot is a person. They all press one card in the same instant."), "quiet"];
+  const intro = [say("每个点是一个人。他们在同一瞬间点同一张卡片。", "Each dot is a person. All press one card at once."), "quiet"];
   const note = new Note(...intro);
   const killFirst = h("input", { type: "checkbox" });
 
