@@ -120,7 +120,7 @@ func (cmd Finish) apply(tx *Tx) Done {
 	if j := tx.Queue.Job(cmd.Job); j != nil {
 		tx.succeed(j)
 		if silence, ok := j.(*ActJob); ok && tx.Format() >= 2 {
-			tx.edit(silence.Card).planRedraws() // See planRedrawsAfter.
+			silence.made(tx.edit(silence.Card))
 		}
 	}
 	return Done{}

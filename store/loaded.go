@@ -30,6 +30,8 @@ type cardRecord struct {
 	Parts int `cbor:"12,keyasint,omitempty" since:"2"`
 	// Rotas are those that the card has been sent to.
 	Rotas []string `cbor:"20,keyasint,omitempty" since:"2"`
+	// Silencing is set from the press that asks for a silence until that is made.
+	Silencing bool `cbor:"30,keyasint,omitempty" since:"2"`
 }
 
 // sendRecord is a send with the store's own bookkeeping.

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"slices"
 	"strings"
-	"time"
 
 	"dibs/internal/card"
 	"dibs/store/kv"
@@ -86,7 +85,7 @@ func (cmd Press) apply(tx *Tx) Pressed {
 	}
 	s.Send.Pressed(s.Send.Shows(c.card()), cmd.Code, tx.now)
 	if c.Status.Version != version {
-		c.planRedrawsAfter(result.Verdict)
+		c.planRedraws()
 	} else if s.Redraw == 0 || len(s.Send.Codes) != codes {
 		c.planRedraw(n, card.RedrawWindow)
 	}
@@ -99,26 +98,10 @@ func (cmd Press) apply(tx *Tx) Pressed {
 func (cmd Press) onPage(tx *Tx, c *loadedCard) (result Pressed) {
 	version := c.Status.Version
 	if result.Verdict, result.Repeat = cmd.judge(tx, c, *cmd.Page); c.Status.Version != version {
-		c.planRedrawsAfter(result.Verdict)
+		c.planRedraws()
 	}
 	result.Card = new(c.shown())
 	return result
-}
-
-// silenceWait outlasts the attempts at a silence.
-const silenceWait = time.Minute
-
-// planRedrawsAfter holds back the redraws for a silence until its job ends. Its
-// press may have brought the only code that can be spared, and should the silence
-// fail, the copies would go on saying that it was made.
-func (c *loadedCard) planRedrawsAfter(verdict card.Verdict) {
-	window := card.RedrawWindow
-	if verdict == card.VerdictActed && c.tx.Format() >= 2 {
-		window = silenceWait
-	}
-	for n := range c.Sends {
-		c.planRedraw(n, window)
-	}
 }
 
 func (c *loadedCard) chosenBy(user string) []card.Selection {

@@ -58,7 +58,7 @@ func (c *loadedCard) planRedraw(n int, window time.Duration) {
 	s := c.send(n)
 	shown := s.Send.Shows(c.card())
 	possible, onceSettled := s.Send.Redraw(shown)
-	due := c.tx.now.Add(window)
+	due := max(c.tx.now.Add(window), c.redrawsHeldUntil())
 	if onceSettled {
 		due = max(due, s.Send.SettlesAt)
 	} else if !s.Send.Behind(shown) {

@@ -4,6 +4,7 @@ import (
 	"dibs/internal/card"
 	"dibs/store/queue"
 	"slices"
+	"time"
 )
 
 const (
@@ -27,6 +28,24 @@ func (j *ActJob) died(c *loadedCard) {
 	}
 }
 
+func (j *ActJob) made(c *loadedCard) {
+	c.Silencing = false
+	c.planRedraws()
+}
+
+// silenceWait outlasts the attempts at a silence.
+const silenceWait = time.Minute
+
+// redrawsHeldUntil keeps a face whose only news is a silence back until that is made.
+// Its press may have brought the one code that can be spared, and should the silence
+// fail, the copies would go on saying that it was made.
+func (c *loadedCard) redrawsHeldUntil() card.Time {
+	if c.Silencing && c.Status.ActedBy != "" && c.Status.ChangedAt == c.Status.ActedAt {
+		return c.Status.ActedAt.Add(silenceWait)
+	}
+	return 0
+}
+
 func (j *ActJob) retry(c *loadedCard, _ Control) { c.tx.Queue.Requeue(j) }
 
 func (c *loadedCard) silence(pressed Event) {
@@ -37,6 +56,7 @@ func (c *loadedCard) silence(pressed Event) {
 			return
 		}
 	}
+	c.Silencing = c.tx.Format() >= 2
 	c.enqueue(c.spec.Action.Destination, j)
 }
 

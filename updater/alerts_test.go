@@ -5,6 +5,7 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/face"
 	"dibs/internal/press/presstest"
+	"dibs/internal/wecomsim"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -165,6 +166,7 @@ func TestSilence_ThatFailsIsSaidToHaveFailed(t *testing.T) {
 	run(t, func(f *fixture) {
 		m := f.monitor(alert.Settings{})
 		f.answer(says(http.StatusInternalServerError, ""))
+		f.Sim.FailNext(wecomsim.Send, wecomsim.Fault{DelayAfter: 2 * time.Second}) // The press overtakes word of the send.
 		id := m.report("db1 warning")
 		f.press(id, "zhangsan", "act")
 		pass(time.Minute)

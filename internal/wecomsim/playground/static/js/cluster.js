@@ -44,7 +44,7 @@ function condition(nodes) {
   }
   if (!leader) return [say("正在选举新的主节点……", "Electing a new leader…"), "warn"];
   if (running < nodes.length) {
-    return [say(`${leader.name} 已接管，卡片照常可点。`, `${leader.name} took over. Cards work as before.`), "good"];
+    return [say(`${leader.name} 已接管，卡片照常可点。`, `${leader.name} took over. Cards still work.`), "good"];
   }
-  return [say("停掉一个，另外两个会接着工作。", "Kill one, and the other two carry on."), "quiet"];
+  return [say("停掉一个，另外两个会接着工作。", "Kill one, and two carry on."), "quiet"];
 }
