@@ -43,35 +43,42 @@ func (p *page) browse(w http.ResponseWriter, r *http.Request) {
 	}
 	request.ContentLength = r.ContentLength
 	request.Header.Set("Content-Type", r.Header.Get("Content-Type"))
-	location, response, body, err := p.fetch(browser, request, user)
+	got, err := p.fetch(browser, request, user)
 	if err != nil {
 		http.Error(w, "打不开：没有节点在运行。This cannot be opened: no node is running.", http.StatusBadGateway)
 		return
 	}
-	if location != nil {
-		w.Header().Set("Location", mount+mark+strings.TrimPrefix(location.RequestURI(), home.Path))
+	if got.location != nil {
+		w.Header().Set("Location", mount+mark+strings.TrimPrefix(got.location.RequestURI(), home.Path))
 	}
-	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
-	w.Header().Set("Content-Security-Policy", strings.Replace(response.Header.Get("Content-Security-Policy"), "frame-ancestors 'none'", "frame-ancestors 'self'", 1))
-	w.WriteHeader(response.StatusCode)
-	_, _ = io.WriteString(w, strings.ReplaceAll(body, `="`+home.Path, `="`+mount+mark)) // A visitor who has left needs no answer.
+	w.Header().Set("Content-Type", got.header.Get("Content-Type"))
+	w.Header().Set("Content-Security-Policy", strings.Replace(got.header.Get("Content-Security-Policy"), "frame-ancestors 'none'", "frame-ancestors 'self'", 1))
+	w.WriteHeader(got.status)
+	_, _ = io.WriteString(w, strings.ReplaceAll(string(got.body), `="`+home.Path, `="`+mount+mark)) // A visitor who has left needs no answer.
+}
+
+type fetched struct {
+	status   int
+	header   http.Header
+	location *url.URL
+	body     []byte
 }
 
 // fetch makes one request. If that leads to WeCom's sign-in, location is where the sign-in leads.
-func (p *page) fetch(browser *http.Client, request *http.Request, user string) (location *url.URL, _ *http.Response, body string, _ error) {
+func (p *page) fetch(browser *http.Client, request *http.Request, user string) (fetched, error) {
 	response, err := browser.Do(request)
 	if err != nil {
-		return nil, nil, "", err
+		return fetched{}, err
 	}
 	defer response.Body.Close()
-	if location, _ = response.Location(); location != nil && location.Host != request.URL.Host {
-		back, err := p.Sim.Authorize(location.String(), user)
-		if err != nil {
-			return nil, nil, "", err
-		}
-		location, err = url.Parse(back)
-		return location, response, "", err
+	got := fetched{status: response.StatusCode, header: response.Header}
+	if got.location, _ = response.Location(); got.location == nil || got.location.Host == request.URL.Host {
+		got.body, err = io.ReadAll(io.LimitReader(response.Body, maxPage))
+		return got, err
 	}
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxPage))
-	return location, response, string(text), err
+	back, err := p.Sim.Authorize(got.location.String(), user)
+	if err == nil {
+		got.location, err = url.Parse(back)
+	}
+	return got, err
 }
