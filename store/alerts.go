@@ -70,7 +70,7 @@ func (tx *Tx) Unchanged(group string, digest uint64) *Detail {
 }
 
 func (cmd ReportAlerts) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		if same := tx.Unchanged(cmd.Group, cmd.Digest); same != nil {
 			return Reply{Card: same}
 		}
@@ -92,7 +92,7 @@ func (cmd ReportAlerts) apply(tx *Tx) Reply {
 func (cmd ReportAlerts) report(g *alertGroup) Reply {
 	tx, report := g.tx, cmd.Report
 	report.Firing = slices.DeleteFunc(report.Firing, func(a card.Firing) bool {
-		_, late := tx.recall(cmd.resolvedKey(a.Mark))
+		_, late := tx.receipts.recall(cmd.resolvedKey(a.Mark))
 		return late
 	})
 	digest := cmd.Digest
@@ -121,8 +121,8 @@ func (cmd ReportAlerts) resolveElsewhere(tx *Tx) {
 			groups[string(k[len(prefix):])] = true
 		}
 		// A second copy must not put off the time from which the alert can fire again.
-		if _, known := tx.recall(cmd.resolvedKey(o.Mark)); cmd.LateCopies && !known {
-			tx.remember(cmd.resolvedKey(o.Mark), receipt{}, card.LateCopyTime)
+		if _, known := tx.receipts.recall(cmd.resolvedKey(o.Mark)); cmd.LateCopies && !known {
+			tx.receipts.remember(cmd.resolvedKey(o.Mark), receipt{}, card.LateCopyTime)
 		}
 	}
 	delete(groups, cmd.Group)

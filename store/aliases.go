@@ -86,7 +86,7 @@ func (cmd Identify) apply(tx *Tx) Done {
 	switch j := tx.Queue.Job(cmd.Job).(type) {
 	case *IdentifyJob:
 		if cmd.learn(tx.edit(j.Card), j.Lookup) {
-			tx.succeed(j)
+			tx.jobs.succeed(j)
 		}
 	case *CallJob:
 		if c := tx.edit(j.Card); cmd.learn(c, j.Lookup) {
@@ -115,16 +115,16 @@ func (c *loadedCard) learnAlias(user, real string) {
 	_, known := c.alias(user)
 	if !known {
 		c.tx.kv.PutRaw(kv.Aliases, aliasKey(c.spec.Channel, user), []byte(real))
-		c.tx.renameHolder(c.spec.Channel, user, real)
+		renameHolder(c.tx, c.spec.Channel, user, real)
 	}
 	real = c.realUser(user)
-	if _, answered := c.person(user); answered || c.tx.Format() >= 2 && c.tx.kv.Has(kv.ByUser, c.userKey(user)) {
+	if _, answered := c.people().get(user); answered || c.tx.Format() >= 2 && c.tx.kv.Has(kv.ByUser, c.userKey(user)) {
 		c.tx.kv.Move(kv.ByUser, c.userKey(user), c.userKey(real))
 	}
 	// The answer to the deciding press could not name its presser, and there may
 	// never be another press.
 	winners, state := c.Status.Winners, c.Status.State
 	if !known && real != user && len(winners) > 0 && winners[len(winners)-1] == user && (state == card.Held || state == card.Completed) {
-		c.tellChats()
+		c.messages().tellChats()
 	}
 }

@@ -58,13 +58,13 @@ func (cmd BeginSend) apply(tx *Tx) *card.Card {
 	}
 	switch {
 	case s.Delivery == card.Accepted: // a press has shown that an earlier attempt arrived
-		tx.dequeue(j)
+		tx.jobs.drop(j)
 		return nil
 	case cmd.Attempt != 0 && cmd.Attempt == j.Attempt:
 		return &drawn
 	case s.Pointless(drawn, tx.Format()):
 		s.Delivery, s.Error = card.NotSent, card.EndedUnsent
-		tx.dequeue(j)
+		tx.jobs.drop(j)
 		return nil
 	case !s.MayExist():
 		s.Drawn = drawn.FaceVersion()
@@ -86,7 +86,7 @@ func (j *SendJob) takeBack(c *loadedCard) {
 	if s.UnknownAttempts == 0 || c.tx.Format() < 2 {
 		j.forgetAttempt(c.tx)
 	}
-	c.planRedraw(j.Send, 0)
+	c.messages().planRedraw(j.Send, 0)
 }
 
 func (j *SendJob) forgetAttempt(tx *Tx) {
@@ -125,7 +125,7 @@ func (j *SendJob) countInDay(tx *Tx, sign int) {
 		day = Day{Start: start}
 	}
 	if day.Start == start {
-		roster, _ := tx.rosterRecord(j.Roster)
+		roster, _ := tx.rosters.record(j.Roster)
 		day.Messages += sign * max(len(j.To.Users)+roster.Size, 1)
 		tx.kv.Put(kv.Meta, dayKey(j.Destination), day)
 	}

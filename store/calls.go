@@ -54,7 +54,7 @@ func (j *CallJob) retry(c *loadedCard, cmd Control) {
 	case deciding && c.Status.State == card.Failed:
 		c.decide(card.Order{Verb: card.Retry, By: cmd.By})
 	case deciding && c.calledOff() && cmd.Job == 0:
-		c.tx.removeDead(j) // the backend would act on a decision that has been called off
+		c.tx.jobs.removeDead(j) // the backend would act on a decision that has been called off
 	default:
 		c.tx.Queue.Requeue(j)
 	}
@@ -112,7 +112,7 @@ func (cmd Answered) apply(tx *Tx) Done {
 	if !ok {
 		return Done{}
 	}
-	tx.succeed(j)
+	tx.jobs.succeed(j)
 	switch c := tx.edit(j.Card); {
 	case c.Call != j.ID || c.Status.State != card.Processing:
 		if j.decides() && cmd.Result != nil && cmd.Refusal == "" && tx.Format() >= 2 {

@@ -31,7 +31,7 @@ type Control struct {
 }
 
 func (cmd Control) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		q := tx.Queue.Edit(cmd.Destination)
 		switch cmd.Action {
 		case Pause:
@@ -86,7 +86,7 @@ func (cmd Control) retry(tx *Tx, j queue.Job) {
 }
 
 func drop(tx *Tx, j queue.Job) {
-	c := tx.removeDead(j)
+	c := tx.jobs.removeDead(j)
 	if send, ok := j.(*SendJob); ok {
 		send.giveUp(c, send.LastError)
 	}
@@ -100,7 +100,7 @@ func (cmd Control) clear(tx *Tx, q *queue.State) Reply {
 			break
 		}
 		j.Head().LastError = "an operator cleared the queue"
-		tx.setAside(j)
+		tx.jobs.setAside(j)
 	}
 	cmd.Job = 0
 	reply := cmd.eachDead(tx, drop)

@@ -19,7 +19,7 @@ type Create struct {
 }
 
 func (cmd Create) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		if c := tx.load(cmd.ID); c != nil {
 			return Reply{Card: c.detail(), Created: true}
 		}

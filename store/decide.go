@@ -14,11 +14,11 @@ func (c *loadedCard) decide(in card.Input) card.Effects {
 	if c.Status.Version == before.Version {
 		return effects
 	}
-	c.planRedraws()
+	c.messages().planRedraws()
 	// Nothing but a press can redraw a bot's card.
 	news := c.Status.State != before.State || c.Status.Result != before.Result || c.Status.ActionFailed && !before.ActionFailed
 	if c.spec.InChat() && news && c.Status.State != card.Processing {
-		c.tellChats(effects.Messages...)
+		c.messages().tellChats(effects.Messages...)
 	}
 	return effects
 }
@@ -35,25 +35,25 @@ func (c *loadedCard) store(next card.Card, effects card.Effects) {
 		c.replaceSpec(next.Spec)
 	}
 	c.Status = next.Status
-	c.moveHolding(before)
+	c.pool().moveHolding(before)
 	for _, event := range effects.Events {
 		c.act(c.record(event), event.Type == effects.Await)
 	}
 	for _, p := range effects.People {
-		c.savePerson(p)
+		c.people().put(p)
 	}
 	if c.tx.Format() >= 2 && (next.Version != before.Version || next.Urgency() != before.Urgency()) {
-		c.reviseWaitingJobs()
+		c.messages().reviseWaitingJobs()
 	}
 	if c.tx.Format() >= 2 && len(effects.Messages) > 0 && before.Public && len(c.Rosters) == 0 {
 		c.Unlisted = true // It may have gone to a group at format 1, which kept no roster.
 	}
 	for _, message := range effects.Messages {
-		c.queueMessage(message)
+		c.messages().queue(message)
 		c.addRota(message.Rota)
 	}
 	asked := next.Round != before.Round || next.Escalated != before.Escalated || len(effects.Messages) > 0
-	if asked || next.Stuck && slices.ContainsFunc(effects.People, c.unexpected) {
+	if asked || next.Stuck && slices.ContainsFunc(effects.People, c.people().unexpected) {
 		c.review()
 	}
 	if next.ActionChecked && !before.ActionChecked {
@@ -85,7 +85,7 @@ func (c *loadedCard) review() {
 	if len(effects.Events) > 0 || next.Stuck != c.Status.Stuck {
 		version := c.Status.Version
 		if c.tx.edit(c.id).store(next, effects); next.Version != version {
-			c.planRedraws()
+			c.messages().planRedraws()
 		}
 	}
 }

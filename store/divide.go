@@ -46,7 +46,7 @@ func (cmd DivideSend) apply(tx *Tx) bool {
 	j.To, j.Roster = parts[0], 0
 	tx.Queue.Save(j)
 	for _, part := range parts[1:] {
-		c.queueSend(&SendJob{Header: queue.Header{Lane: j.Lane, Place: j.Age()}, To: part, Note: j.Note})
+		c.messages().queueSend(&SendJob{Header: queue.Header{Lane: j.Lane, Place: j.Age()}, To: part, Note: j.Note})
 		c.Parts++
 	}
 	return true

@@ -23,6 +23,9 @@ func (e Event) ID() string {
 	return "evt_" + strconv.FormatInt(int64(e.Epoch), 36) + "_" + strconv.FormatUint(e.Seq, 10)
 }
 
+// history reads events as they are stored, with user ids as they came.
+type history struct{ tx *Tx }
+
 // record appends an event to the history. One that is the store's doing, rather
 // than a rule's, may leave out its time and version.
 func (c *loadedCard) record(event card.Event) Event {
@@ -45,22 +48,24 @@ func (tx *Tx) LastEvent() uint64 { return tx.total().LastEvent }
 
 // Events yields the events of all cards after a sequence number, in order.
 // Purged cards leave gaps.
-func (tx *Tx) Events(after uint64) iter.Seq[Event] { return tx.withRealActors(tx.storedEvents(after)) }
+func (tx *Tx) Events(after uint64) iter.Seq[Event] {
+	return tx.history.withRealActors(tx.history.events(after))
+}
 
 // Timeline yields one card's events after a sequence number, in order.
 func (tx *Tx) Timeline(id card.ID, after uint64) iter.Seq[Event] {
-	return tx.withRealActors(tx.storedTimeline(id, after))
+	return tx.history.withRealActors(tx.history.timeline(id, after))
 }
 
-func (tx *Tx) storedEvents(after uint64) iter.Seq[Event] {
-	return values(kv.Records[Event](tx.kv, kv.Events, nil, kv.NewKey().Number(after+1)))
+func (h history) events(after uint64) iter.Seq[Event] {
+	return values(kv.Records[Event](h.tx.kv, kv.Events, nil, kv.NewKey().Number(after+1)))
 }
 
-// storedTimeline goes from one unbroken run of the card's events to the next.
-func (tx *Tx) storedTimeline(id card.ID, after uint64) iter.Seq[Event] {
+// timeline goes from one unbroken run of the card's events to the next.
+func (h history) timeline(id card.ID, after uint64) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for after := after; ; {
-			for event := range tx.storedEvents(after) {
+			for event := range h.events(after) {
 				if event.Card != id {
 					break
 				}
@@ -68,7 +73,7 @@ func (tx *Tx) storedTimeline(id card.ID, after uint64) iter.Seq[Event] {
 					return
 				}
 			}
-			run, _ := tx.kv.Seek(kv.Timelines, cardKey(id).Number(after+1))
+			run, _ := h.tx.kv.Seek(kv.Timelines, cardKey(id).Number(after+1))
 			if !bytes.HasPrefix(run, id[:]) {
 				return
 			}
@@ -77,10 +82,10 @@ func (tx *Tx) storedTimeline(id card.ID, after uint64) iter.Seq[Event] {
 	}
 }
 
-func (tx *Tx) withRealActors(events iter.Seq[Event]) iter.Seq[Event] {
+func (h history) withRealActors(events iter.Seq[Event]) iter.Seq[Event] {
 	return func(yield func(Event) bool) {
 		for event := range events {
-			if c := tx.load(event.Card); c != nil {
+			if c := h.tx.load(event.Card); c != nil {
 				event.Actor = c.realUser(event.Actor)
 			}
 			if !yield(event) {

@@ -16,7 +16,7 @@ func (tx *Tx) Explain(id card.ID, user string, now card.Time) card.Explanation {
 	tx.now = now // for the rotas
 	c, first := tx.load(id), tx.Audience(id)
 	e := card.Evidence{
-		Person: c.personByRealID(user), KnowsEverybody: c.knowsEverybody(), Inactive: world{c}.Inactive(user),
+		Person: c.personByRealID(user), KnowsEverybody: c.people().knowsEverybody(), Inactive: world{c}.Inactive(user),
 		InFirstAudience: first.Rota != "" || c.means(first, user),
 		AskedLater:      slices.ContainsFunc(c.card().LaterAudiences(), func(to card.Audience) bool { return to.Chat == "" && c.means(to, user) }),
 		Sends:           c.sendEvidence(user),
@@ -60,7 +60,7 @@ func (tx *Tx) mayHave(id card.ID, user string) bool {
 		return false
 	}
 	_, asked := tx.Person(id, user)
-	return asked || c.Status.Named == 0 && !c.knowsEverybody()
+	return asked || c.Status.Named == 0 && !c.people().knowsEverybody()
 }
 
 func (c *loadedCard) sendEvidence(user string) (all []card.SendEvidence) {

@@ -46,7 +46,7 @@ func (cmd CutFeed) apply(tx *Tx) Done {
 	after := next - 1 // past what retention has purged
 	q.Cursor = min(after+cmd.MaxEvents, t.LastEvent)
 	if ok {
-		tx.enqueue(cmd.Feed, &FeedJob{Header: queue.Header{Lane: "feed"}, Batch: Batch{t.Epoch, after, q.Cursor}})
+		tx.jobs.add(cmd.Feed, &FeedJob{Header: queue.Header{Lane: "feed"}, Batch: Batch{t.Epoch, after, q.Cursor}})
 	}
 	return Done{}
 }

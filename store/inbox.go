@@ -74,7 +74,7 @@ func (tx *Tx) Part(app card.Destination, id card.ID, user string) (_ card.Card, 
 	}
 	var p card.Part
 	p.Person, p.Asked = tx.Person(id, user)
-	p.Asked = p.Asked || c.unlistedGroups().Everyone
+	p.Asked = p.Asked || c.people().unlistedGroups().Everyone
 	requested := card.SameUser(user, c.spec.Requester) || c.spec.Cover != nil && card.SameUser(user, c.spec.Cover.User)
 	if !p.Asked && !requested && !c.toldOfEnd(user) {
 		return card.Card{}, card.Part{}, false

@@ -23,21 +23,21 @@ type mortal interface {
 	retry(*loadedCard, Control)
 }
 
-// queueOwner is the queue's view of a transaction.
-type queueOwner struct{ tx *Tx }
+// jobs joins the queue to the cards that its jobs belong to. It is the queue's Owner.
+type jobs struct{ tx *Tx }
 
-func (o queueOwner) Now() card.Time { return o.tx.now }
+func (js jobs) Now() card.Time { return js.tx.now }
 
-func (o queueOwner) NextID() uint64 {
-	t := o.tx.total()
+func (js jobs) NextID() uint64 {
+	t := js.tx.total()
 	t.LastJob++
 	return t.LastJob
 }
 
-func (o queueOwner) Format() int { return o.tx.Format() }
+func (js jobs) Format() int { return js.tx.Format() }
 
 // Blank lists the kinds of job.
-func (queueOwner) Blank(kind queue.Kind) queue.Job {
+func (jobs) Blank(kind queue.Kind) queue.Job {
 	switch kind {
 	case sendKind:
 		return &SendJob{}
@@ -58,11 +58,11 @@ func (queueOwner) Blank(kind queue.Kind) queue.Job {
 	return nil
 }
 
-// enqueue adds a job, and returns its id.
-func (tx *Tx) enqueue(to card.Destination, j job) uint64 {
+// add adds a job, and returns its id.
+func (js jobs) add(to card.Destination, j job) uint64 {
 	h := j.Head()
 	h.Kind, h.Destination = j.kind(), to
-	tx.Queue.Add(j)
+	js.tx.Queue.Add(j)
 	return h.ID
 }
 
@@ -73,38 +73,38 @@ func (c *loadedCard) enqueue(to card.Destination, j job) uint64 {
 		j.Head().Priority = c.card().Urgency()
 	}
 	c.Jobs++
-	return c.tx.enqueue(to, j)
+	return c.tx.jobs.add(to, j)
 }
 
-// dequeue takes out a waiting job that is no longer wanted.
-func (tx *Tx) dequeue(j queue.Job) {
-	if c := tx.edit(j.Head().Card); c != nil {
+// drop takes out a waiting job that is no longer wanted.
+func (js jobs) drop(j queue.Job) {
+	if c := js.tx.edit(j.Head().Card); c != nil {
 		c.Jobs--
 		if send, ok := j.(*SendJob); ok {
 			c.send(send.Send).Job = 0
 		}
 	}
-	tx.Queue.Remove(j)
+	js.tx.Queue.Remove(j)
 }
 
 // succeed ends a job whose destination answered.
-func (tx *Tx) succeed(j queue.Job) {
-	tx.Queue.Answered(j.Head().Destination)
-	tx.dequeue(j)
+func (js jobs) succeed(j queue.Job) {
+	js.tx.Queue.Answered(j.Head().Destination)
+	js.drop(j)
 }
 
 // setAside makes a waiting job a dead one.
-func (tx *Tx) setAside(j queue.Job) {
-	tx.Queue.SetAside(j)
+func (js jobs) setAside(j queue.Job) {
+	js.tx.Queue.SetAside(j)
 	if m, ok := j.(mortal); ok {
-		m.died(tx.edit(j.Head().Card))
+		m.died(js.tx.edit(j.Head().Card))
 	}
 }
 
 // removeDead forgets a dead job, and returns its card, if any.
-func (tx *Tx) removeDead(j queue.Job) *loadedCard {
-	tx.Queue.RemoveDead(j)
-	c := tx.edit(j.Head().Card)
+func (js jobs) removeDead(j queue.Job) *loadedCard {
+	js.tx.Queue.RemoveDead(j)
+	c := js.tx.edit(j.Head().Card)
 	if c != nil {
 		c.Jobs--
 	}
@@ -118,7 +118,7 @@ type Finish struct {
 
 func (cmd Finish) apply(tx *Tx) Done {
 	if j := tx.Queue.Job(cmd.Job); j != nil {
-		tx.succeed(j)
+		tx.jobs.succeed(j)
 		if silence, ok := j.(*ActJob); ok && tx.Format() >= 2 {
 			silence.made(tx.edit(silence.Card))
 		}
@@ -147,12 +147,12 @@ func (cmd Defer) apply(tx *Tx) Done {
 	tx.Queue.Defer(j, cmd.Setback)
 	switch cmd.Why {
 	case queue.Exhausted:
-		tx.setAside(j)
+		tx.jobs.setAside(j)
 	case queue.Blocked:
 		for _, ref := range tx.Queue.Overdue(cmd.Job.Destination, cmd.RetryFor, jobsPerCommand) {
 			if j := tx.Queue.Job(ref); j != nil { // An earlier one's death may have removed it.
 				j.Head().LastError = fmt.Sprintf("gave up after waiting %s (retry_for): %s", cmd.RetryFor, cmd.Error)
-				tx.setAside(j)
+				tx.jobs.setAside(j)
 			}
 		}
 	case queue.Postponed, queue.Failed:

@@ -92,7 +92,7 @@ func (tx *Tx) draft(id card.ID, spec *card.Spec) *loadedCard {
 // insert stores a draft.
 func (c *loadedCard) insert() *loadedCard {
 	tx, id, spec := c.tx, c.id, c.spec
-	c.Segment = tx.segmentFrom(id)
+	c.Segment = tx.segments.from(id)
 	tx.loaded[id] = c
 	tx.edit(id)
 	tx.kv.Put(kv.Specs, id[:], spec)

@@ -10,7 +10,7 @@ type GiveOrder struct {
 }
 
 func (cmd GiveOrder) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		c := tx.edit(cmd.Card)
 		if c == nil {
 			return tx.refuse(NotFound, card.Refusal{Code: card.NoSuchCard, Subject: cmd.Card.String()})

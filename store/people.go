@@ -9,16 +9,21 @@ import (
 
 func personKey(id card.ID, user string) kv.Key { return cardKey(id).Tail(card.UserKey(user)) }
 
-// person returns what the card knows of user, which may be nothing but the id.
-func (c *loadedCard) person(user string) (p card.Person, known bool) {
+// people is a card with the methods that read and change whom it knows.
+type people struct{ *loadedCard }
+
+func (c *loadedCard) people() people { return people{c} }
+
+// get returns what the card knows of user, which may be nothing but the id.
+func (c people) get(user string) (p card.Person, known bool) {
 	p.User = user
 	known = c.tx.kv.Get(kv.People, personKey(c.id, user), &p)
 	return p, known
 }
 
-// savePerson is quickest with people in key order: bbolt splits no page before
+// put is quickest with people in key order: bbolt splits no page before
 // the commit, so each insert shifts all that follow it.
-func (c *loadedCard) savePerson(p card.Person) {
+func (c people) put(p card.Person) {
 	k := personKey(c.id, p.User)
 	if !c.tx.kv.Has(kv.People, k) {
 		c.tx.kv.Mark(kv.ByUser, c.userKey(c.realUser(p.User)))
@@ -26,13 +31,13 @@ func (c *loadedCard) savePerson(p card.Person) {
 	c.tx.kv.Put(kv.People, k, &p)
 }
 
-func (c *loadedCard) setUnreachable(user string, unreachable bool) (changed bool) {
-	p, known := c.person(user)
+func (c people) setUnreachable(user string, unreachable bool) (changed bool) {
+	p, known := c.get(user)
 	if p.Unreachable == unreachable || !known && !c.inGroup(user) {
 		return false
 	}
 	p.Unreachable = unreachable
-	c.savePerson(p)
+	c.put(p)
 	if unreachable {
 		c.tx.kv.PutRaw(kv.Unreachable, personKey(c.id, user), []byte(p.User))
 	} else {
@@ -43,38 +48,38 @@ func (c *loadedCard) setUnreachable(user string, unreachable bool) (changed bool
 
 func (c *loadedCard) directory() Directory { return c.tx.Directory(c.spec.Channel) }
 
-func (c *loadedCard) inGroup(user string) bool {
-	return slices.ContainsFunc(c.Rosters, func(r Roster) bool { return c.tx.inRoster(r, user) })
+func (c people) inGroup(user string) bool {
+	return slices.ContainsFunc(c.Rosters, func(r Roster) bool { return c.tx.rosters.holds(r, user) })
 }
 
 // unexpected reports whether a review has not counted on a person's answer. Only
 // such an answer can free a stuck card.
-func (c *loadedCard) unexpected(p card.Person) bool {
-	return p.Unreachable || world{c}.Inactive(p.User) || !p.Named && !c.inGroup(p.User)
+func (c people) unexpected(p card.Person) bool {
+	return p.Unreachable || world{c.loadedCard}.Inactive(p.User) || !p.Named && !c.inGroup(p.User)
 }
 
-// knowsEverybody reports whether people holds all who may have the card. One
+// knowsEverybody reports whether after yields all who may have the card. One
 // that went to a group at format 1 has no roster.
-func (c *loadedCard) knowsEverybody() bool {
+func (c people) knowsEverybody() bool {
 	return !c.Status.Public || len(c.Rosters) > 0 && !c.Unlisted
 }
 
 // members yields, in order, the UserKey of each member of the card's groups from a given one on.
-func (c *loadedCard) members(from string) iter.Seq[string] {
+func (c people) members(from string) iter.Seq[string] {
 	if len(c.Rosters) == 1 {
-		return c.tx.rosterFrom(c.Rosters[0], from)
+		return c.tx.rosters.from(c.Rosters[0], from)
 	}
 	var all []string
 	for _, r := range c.Rosters {
-		all = slices.AppendSeq(all, c.tx.rosterFrom(r, from))
+		all = slices.AppendSeq(all, c.tx.rosters.from(r, from))
 	}
 	slices.Sort(all)
 	return slices.Values(slices.Compact(all))
 }
 
-// people yields those whom the card knows and the members of its groups, whose
+// after yields those whom the card knows and the members of its groups, whose
 // UserKey comes after the given one, each with that key. See card.World.People.
-func (c *loadedCard) people(after string) iter.Seq2[string, card.Person] {
+func (c people) after(after string) iter.Seq2[string, card.Person] {
 	return func(yield func(string, card.Person) bool) {
 		directory := c.directory()
 		listed := directory.Read()
@@ -119,7 +124,7 @@ func (tx *Tx) People(id card.ID, after string) iter.Seq2[string, card.Person] {
 		if c == nil {
 			return
 		}
-		for place, p := range c.people(after) {
+		for place, p := range c.people().after(after) {
 			p.User = c.realUser(p.User)
 			if !yield(place, p) {
 				return
@@ -134,15 +139,15 @@ func (tx *Tx) Person(id card.ID, user string) (card.Person, bool) {
 	if c == nil {
 		return card.Person{}, false
 	}
-	p, known := c.person(user)
-	p.Member, p.Unreachable = c.inGroup(user), p.Unreachable || world{c}.Inactive(user)
+	p, known := c.people().get(user)
+	p.Member, p.Unreachable = c.people().inGroup(user), p.Unreachable || world{c}.Inactive(user)
 	return p, known || p.Member
 }
 
 // KnowsEverybody reports whether People holds all who may have a card.
 func (tx *Tx) KnowsEverybody(id card.ID) bool {
 	c := tx.load(id)
-	return c != nil && c.knowsEverybody()
+	return c != nil && c.people().knowsEverybody()
 }
 
 // Audience returns whom a card, or its present step, was first sent to. Of one made at format 1, only
@@ -155,7 +160,7 @@ func (tx *Tx) Audience(id card.ID) (to card.Audience) {
 	if step := c.card().Step(); step > 0 {
 		return c.spec.Steps[step-1].To
 	}
-	for _, p := range c.people("") {
+	for _, p := range c.people().after("") {
 		if p.Named {
 			to.Users = append(to.Users, p.User)
 		}
@@ -165,7 +170,7 @@ func (tx *Tx) Audience(id card.ID) (to card.Audience) {
 }
 
 // unlistedGroups returns the groups that the card first went to, unless their members are known.
-func (c *loadedCard) unlistedGroups() card.Audience {
+func (c people) unlistedGroups() card.Audience {
 	if c.knowsEverybody() {
 		return card.Audience{}
 	}

@@ -85,9 +85,9 @@ func (cmd Press) apply(tx *Tx) Pressed {
 	}
 	s.Send.Pressed(s.Send.Shows(c.card()), cmd.Code, tx.now)
 	if c.Status.Version != version {
-		c.planRedraws()
+		c.messages().planRedraws()
 	} else if s.Redraw == 0 || len(s.Send.Codes) != codes {
-		c.planRedraw(n, card.RedrawWindow)
+		c.messages().planRedraw(n, card.RedrawWindow)
 	}
 	result.Chose = c.chosenBy(cmd.User)
 	shown := s.Send.Shows(c.shown())
@@ -98,7 +98,7 @@ func (cmd Press) apply(tx *Tx) Pressed {
 func (cmd Press) onPage(tx *Tx, c *loadedCard) (result Pressed) {
 	version := c.Status.Version
 	if result.Verdict, result.Repeat = cmd.judge(tx, c, *cmd.Page); c.Status.Version != version {
-		c.planRedraws()
+		c.messages().planRedraws()
 	}
 	result.Card = new(c.shown())
 	return result
@@ -108,7 +108,7 @@ func (c *loadedCard) chosenBy(user string) []card.Selection {
 	if len(c.spec.Questions) == 0 || c.tx.Format() < 2 {
 		return nil
 	}
-	if p, _ := c.person(user); p.Answer != nil && p.Answer.Round == c.Status.Round {
+	if p, _ := c.people().get(user); p.Answer != nil && p.Answer.Round == c.Status.Round {
 		return p.Answer.Selections
 	}
 	return nil

@@ -42,7 +42,7 @@ func (tx *Tx) purge(id card.ID, limit int) (removed int) {
 func (c *loadedCard) purgePeople(limit int) int {
 	people := c.tx.kv.Keys(kv.People, c.id[:], limit, nil)
 	for _, k := range people {
-		p, _ := c.person(string(k[len(c.id):]))
+		p, _ := c.people().get(string(k[len(c.id):]))
 		c.unlist(p.User)
 		c.tx.kv.Delete(kv.People, k)
 	}
@@ -60,7 +60,7 @@ func (c *loadedCard) unlist(user string) {
 func (c *loadedCard) purgeEvents(limit int) (removed int, all bool) {
 	var events []Event
 	next := uint64(math.MaxUint64)
-	for event := range c.tx.storedTimeline(c.id, 0) {
+	for event := range c.tx.history.timeline(c.id, 0) {
 		if len(events) == limit {
 			next = event.Seq
 			break
@@ -87,7 +87,7 @@ func (c *loadedCard) purgeEvents(limit int) (removed int, all bool) {
 func (c *loadedCard) unlink() (removed int) {
 	for _, r := range c.Rosters {
 		c.tx.kv.Delete(kv.ByUser, c.userKey(r.asUser()))
-		c.tx.useRoster(r, -1)
+		c.tx.rosters.use(r, -1)
 	}
 	if c.spec.Requester != "" {
 		c.tx.kv.Delete(kv.ByUser, c.userKey(asRequester(c.spec.Requester)))
@@ -100,7 +100,7 @@ func (c *loadedCard) unlink() (removed int) {
 	c.tx.kv.Move(kv.ByClient, byValue(c.spec.Client, c.id), nil)
 	before := c.card()
 	c.cardRecord = cardRecord{}
-	c.moveHolding(before)
+	c.pool().moveHolding(before)
 	c.reindex()
 	delete(c.tx.loaded, c.id)
 	return c.tx.kv.DeleteAll(kv.Specs, c.id[:]) + c.tx.kv.DeleteAll(kv.Cards, c.id[:])

@@ -17,6 +17,9 @@ type Once struct {
 	Lasts       time.Duration `cbor:"3,keyasint,omitempty"`
 }
 
+// receipts holds what is remembered for a while.
+type receipts struct{ tx *Tx }
+
 // receipt is something to remember for a while.
 type receipt struct {
 	Until       card.Time `cbor:"1,keyasint"`
@@ -26,15 +29,15 @@ type receipt struct {
 	Roster      Roster    `cbor:"5,keyasint,omitempty" since:"2"`
 }
 
-func (tx *Tx) remember(k kv.Key, r receipt, lasts time.Duration) {
-	r.Until = tx.now.Add(lasts)
-	tx.kv.Put(kv.Receipts, k, r)
-	tx.kv.Mark(kv.Expiries, timeKey(r.Until).Bytes(k))
+func (rs receipts) remember(k kv.Key, r receipt, lasts time.Duration) {
+	r.Until = rs.tx.now.Add(lasts)
+	rs.tx.kv.Put(kv.Receipts, k, r)
+	rs.tx.kv.Mark(kv.Expiries, timeKey(r.Until).Bytes(k))
 }
 
-func (tx *Tx) recall(k kv.Key) (r receipt, ok bool) {
-	ok = tx.kv.Get(kv.Receipts, k, &r)
-	return r, ok && tx.now < r.Until
+func (rs receipts) recall(k kv.Key) (r receipt, ok bool) {
+	ok = rs.tx.kv.Get(kv.Receipts, k, &r)
+	return r, ok && rs.tx.now < r.Until
 }
 
 func (o Once) key() kv.Key { return kv.NewKey().Text("once").Text(o.Key) }
@@ -49,32 +52,32 @@ func (tx *Tx) Replied(o Once) *Reply {
 }
 
 // once runs do unless it has run under the same key, and gives its first reply.
-func (tx *Tx) once(o Once, do func() Reply) Reply {
+func (rs receipts) once(o Once, do func() Reply) Reply {
 	if o.Key == "" {
 		return do()
 	}
 	k := o.key()
-	if r, ok := tx.recall(k); ok {
+	if r, ok := rs.recall(k); ok {
 		if !bytes.Equal(r.Fingerprint, o.Fingerprint) {
-			return tx.refuse(KeyReused, card.Refusal{Code: card.KeyReused})
+			return rs.tx.refuse(KeyReused, card.Refusal{Code: card.KeyReused})
 		}
 		return *r.Reply
 	}
 	reply := do()
 	if reply.Refusal == nil || reply.Refusal.Kind != Busy && reply.Refusal.Kind != Unfit {
-		tx.remember(k, receipt{Fingerprint: o.Fingerprint, Reply: &reply}, o.Lasts)
+		rs.remember(k, receipt{Fingerprint: o.Fingerprint, Reply: &reply}, o.Lasts)
 	}
 	return reply
 }
 
-// forgetReceipts drops up to limit expired receipts, and returns how many.
-func (tx *Tx) forgetReceipts(limit int) int {
-	expired := tx.kv.Keys(kv.Expiries, nil, limit, dueBy(tx.now))
+// forget drops up to limit expired receipts, and returns how many.
+func (rs receipts) forget(limit int) int {
+	expired := rs.tx.kv.Keys(kv.Expiries, nil, limit, dueBy(rs.tx.now))
 	for _, k := range expired {
-		tx.kv.Delete(kv.Expiries, k)
+		rs.tx.kv.Delete(kv.Expiries, k)
 		// It may have been remembered again since.
-		if _, live := tx.recall(k[8:]); !live {
-			tx.kv.Delete(kv.Receipts, k[8:])
+		if _, live := rs.recall(k[8:]); !live {
+			rs.tx.kv.Delete(kv.Receipts, k[8:])
 		}
 	}
 	return len(expired)

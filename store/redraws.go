@@ -22,16 +22,16 @@ func (*RedrawJob) kind() queue.Kind { return redrawKind }
 func (j *RedrawJob) died(c *loadedCard) {
 	s := c.send(j.Send)
 	s.Redraw = 0
-	c.markStale(s)
+	c.messages().markStale(s)
 }
 
 func (j *RedrawJob) retry(c *loadedCard, _ Control) {
-	c.tx.removeDead(j)
-	c.planRedraw(j.Send, 0)
+	c.tx.jobs.removeDead(j)
+	c.messages().planRedraw(j.Send, 0)
 }
 
 // waitingJob returns one of the card's sends or redraws, or nil.
-func (c *loadedCard) waitingJob(id uint64) queue.Job {
+func (c messages) waitingJob(id uint64) queue.Job {
 	return c.tx.Queue.Job(queue.Ref{Destination: c.spec.Channel, ID: id})
 }
 
@@ -46,7 +46,7 @@ func (tx *Tx) Send(id card.ID, n int) (card.Send, bool) {
 	return s, true
 }
 
-func (c *loadedCard) planRedraws() {
+func (c messages) planRedraws() {
 	for n := range c.Sends {
 		c.planRedraw(n, card.RedrawWindow)
 	}
@@ -54,7 +54,7 @@ func (c *loadedCard) planRedraws() {
 
 // planRedraw keeps one job for a send exactly while it can be redrawn. The job
 // has no lane: it may wait for the send to settle, and must not delay others.
-func (c *loadedCard) planRedraw(n int, window time.Duration) {
+func (c messages) planRedraw(n int, window time.Duration) {
 	s := c.send(n)
 	shown := s.Send.Shows(c.card())
 	possible, onceSettled := s.Send.Redraw(shown)
@@ -71,7 +71,7 @@ func (c *loadedCard) planRedraw(n int, window time.Duration) {
 	if s.Redraw != 0 {
 		j := c.waitingJob(s.Redraw)
 		if !possible {
-			c.tx.dequeue(j)
+			c.tx.jobs.drop(j)
 			s.Redraw = 0
 		} else if j.Head().Attempts == 0 && due < j.Head().Due {
 			c.tx.Queue.Reschedule(j, due)
@@ -82,7 +82,7 @@ func (c *loadedCard) planRedraw(n int, window time.Duration) {
 	c.markStale(s)
 }
 
-func (c *loadedCard) markStale(s *sendRecord) {
+func (c messages) markStale(s *sendRecord) {
 	if s.Stale {
 		c.StaleSends--
 	}
@@ -91,7 +91,7 @@ func (c *loadedCard) markStale(s *sendRecord) {
 	}
 	// In a chat, the answer to the press that released the card redraws it.
 	if s.Stale && c.tx.Format() >= 2 && !c.spec.InChat() && !c.Status.AskedAgain && s.Send.MayShowNoClaim(c.card()) {
-		c.decide(card.AskAgain{Unlisted: c.unlistedGroups()})
+		c.decide(card.AskAgain{Unlisted: c.people().unlistedGroups()})
 	}
 }
 
@@ -115,8 +115,8 @@ func (cmd Redrawn) apply(tx *Tx) Done {
 	}
 	s := c.send(cmd.Send)
 	// Only a verdict on the code in use says anything of the job in hand.
-	if j := c.waitingJob(s.Redraw); j != nil && s.Send.Codes[0].Value == cmd.Code {
-		tx.succeed(j)
+	if j := c.messages().waitingJob(s.Redraw); j != nil && s.Send.Codes[0].Value == cmd.Code {
+		tx.jobs.succeed(j)
 		s.Redraw = 0
 		if cmd.Accepted {
 			c.record(card.Event{Type: card.EventRedrawn, At: tx.now, Version: cmd.Version})
@@ -129,7 +129,7 @@ func (cmd Redrawn) apply(tx *Tx) Done {
 			s.Send.NameRedrawAt = 0
 		}
 	}
-	c.planRedraw(cmd.Send, 0)
+	c.messages().planRedraw(cmd.Send, 0)
 	return Done{}
 }
 
@@ -148,7 +148,7 @@ func (cmd Drawn) apply(tx *Tx) Done {
 	if s := c.send(n); cmd.Version > s.Send.Drawn {
 		s.Send.Redrawn(cmd.Version, true)
 		c.record(card.Event{Type: card.EventRedrawn, At: tx.now, Version: cmd.Version})
-		c.markStale(s)
+		c.messages().markStale(s)
 	}
 	return Done{}
 }

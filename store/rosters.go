@@ -21,6 +21,9 @@ const (
 	rosterMemory = 24 * time.Hour
 )
 
+// rosters holds those that cards use.
+type rosters struct{ tx *Tx }
+
 type rosterRecord struct {
 	Size int `cbor:"1,keyasint,omitempty"`
 	// Cards counts those that use it.
@@ -40,7 +43,7 @@ func (d Directory) roster(to card.Audience) (_ Roster, known bool) {
 	}
 	groups := sha256.Sum256(kv.Encode(to.Groups()))
 	memo := kv.NewKey().Text("roster").Text(string(d.app)).Number(state.ChangedIn).Bytes(groups[:16])
-	if r, ok := d.tx.recall(memo); ok && file.Has(kv.Rosters, r.Roster.key()) {
+	if r, ok := d.tx.receipts.recall(memo); ok && file.Has(kv.Rosters, r.Roster.key()) {
 		return r.Roster, true
 	}
 	users, known := d.expand(to)
@@ -55,29 +58,29 @@ func (d Directory) roster(to card.Audience) (_ Roster, known bool) {
 			file.Put(kv.Rosters, r.chunks().Tail(chunk[len(chunk)-1]), chunk)
 		}
 	}
-	d.tx.remember(memo, receipt{Roster: r}, rosterMemory)
+	d.tx.receipts.remember(memo, receipt{Roster: r}, rosterMemory)
 	return r, true
 }
 
-func (tx *Tx) rosterRecord(r Roster) (record rosterRecord, ok bool) {
-	ok = tx.kv.Get(kv.Rosters, r.key(), &record)
+func (rs rosters) record(r Roster) (record rosterRecord, ok bool) {
+	ok = rs.tx.kv.Get(kv.Rosters, r.key(), &record)
 	return record, ok
 }
 
-// useRoster counts a card in or out. A roster goes with its last card.
-func (tx *Tx) useRoster(r Roster, cards int) {
-	record, _ := tx.rosterRecord(r)
+// use counts a card in or out. A roster goes with its last card.
+func (rs rosters) use(r Roster, cards int) {
+	record, _ := rs.record(r)
 	if record.Cards += cards; record.Cards > 0 {
-		tx.kv.Put(kv.Rosters, r.key(), record)
+		rs.tx.kv.Put(kv.Rosters, r.key(), record)
 	} else {
-		tx.kv.DeleteAll(kv.Rosters, r.key())
+		rs.tx.kv.DeleteAll(kv.Rosters, r.key())
 	}
 }
 
-// rosterFrom yields the card.UserKey of each member from the given one on, in order.
-func (tx *Tx) rosterFrom(r Roster, from string) iter.Seq[string] {
+// from yields the card.UserKey of each member from the given one on, in order.
+func (rs rosters) from(r Roster, from string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, chunk := range kv.Records[[]string](tx.kv, kv.Rosters, r.chunks(), r.chunks().Tail(from)) {
+		for _, chunk := range kv.Records[[]string](rs.tx.kv, kv.Rosters, r.chunks(), r.chunks().Tail(from)) {
 			for _, user := range chunk {
 				if user >= from && !yield(user) {
 					return
@@ -87,9 +90,9 @@ func (tx *Tx) rosterFrom(r Roster, from string) iter.Seq[string] {
 	}
 }
 
-func (tx *Tx) inRoster(r Roster, user string) bool {
+func (rs rosters) holds(r Roster, user string) bool {
 	key := card.UserKey(user)
-	for next := range tx.rosterFrom(r, key) {
+	for next := range rs.from(r, key) {
 		return next == key
 	}
 	return false
@@ -102,10 +105,10 @@ func (tx *Tx) Recipients(to card.Audience, r Roster) (users []string, known bool
 		users = append(users, card.UserKey(user))
 	}
 	if to.HasGroups() {
-		if _, ok := tx.rosterRecord(r); !ok {
+		if _, ok := tx.rosters.record(r); !ok {
 			return nil, false
 		}
-		users = slices.AppendSeq(users, tx.rosterFrom(r, ""))
+		users = slices.AppendSeq(users, tx.rosters.from(r, ""))
 	}
 	slices.Sort(users)
 	return slices.Compact(users), true
@@ -113,7 +116,7 @@ func (tx *Tx) Recipients(to card.Audience, r Roster) (users []string, known bool
 
 // addGroups returns the roster of a message's groups, if their members are known,
 // and keeps it for as long as the card.
-func (c *loadedCard) addGroups(m card.Message) Roster {
+func (c people) addGroups(m card.Message) Roster {
 	if m.Note || !m.To.HasGroups() || c.tx.Format() < 2 {
 		return 0
 	}
@@ -123,7 +126,7 @@ func (c *loadedCard) addGroups(m card.Message) Roster {
 		c.Unlisted = true
 	case !slices.Contains(c.Rosters, r):
 		c.Rosters = append(slices.Clip(c.Rosters), r)
-		c.tx.useRoster(r, +1)
+		c.tx.rosters.use(r, +1)
 		c.tx.kv.Mark(kv.ByUser, c.userKey(r.asUser()))
 	}
 	return r

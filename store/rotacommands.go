@@ -20,7 +20,7 @@ func (tx *Tx) refuseOutdated() Reply { return tx.refuse(Busy, card.Refusal{Code:
 
 // changeRota runs change on a rota that is settled, and saves it.
 func (tx *Tx) changeRota(o Once, name string, change func(*editedRota) Reply) Reply {
-	return tx.once(o, func() Reply {
+	return tx.receipts.once(o, func() Reply {
 		r := tx.editRota(name)
 		if r == nil {
 			return tx.refuse(NotFound, card.Refusal{Code: card.NoSuchRota, Subject: name})
@@ -40,7 +40,7 @@ type SetRota struct {
 }
 
 func (cmd SetRota) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		rs, name := tx.Rotas(), cmd.Plan.Rota
 		if rs.changedSince(name, cmd.Basis) {
 			return tx.refuseOutdated()
@@ -67,7 +67,7 @@ type DeleteRota struct {
 }
 
 func (cmd DeleteRota) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		tx.flush()
 		if !tx.kv.Has(kv.Rotas, rotaKey(cmd.Rota)) {
 			return tx.refuse(NotFound, card.Refusal{Code: card.NoSuchRota, Subject: cmd.Rota})
@@ -94,7 +94,7 @@ type SetCalendar struct {
 }
 
 func (cmd SetCalendar) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply {
+	return tx.receipts.once(cmd.Once, func() Reply {
 		if tx.Rotas().Revisions().Latest != cmd.Basis {
 			return tx.refuseOutdated()
 		}

@@ -17,15 +17,18 @@ import (
 // recent pages. A listing pays with one seek for each segment.
 type segment uint64
 
+// segments finds those that some cards lie in.
+type segments struct{ tx *Tx }
+
 const cardsPerSegment = 1024
 
-// segmentFrom is the segment of the first card from id on, which is also where a new
+// from is the segment of the first card from id on, which is also where a new
 // card with that id belongs: ids come from several clocks, so not quite in order.
-func (tx *Tx) segmentFrom(id card.ID) segment {
-	if next, _ := tx.kv.Seek(kv.Specs, id[:]); next != nil {
-		return tx.load(lastCard(next)).Segment
+func (ss segments) from(id card.ID) segment {
+	if next, _ := ss.tx.kv.Seek(kv.Specs, id[:]); next != nil {
+		return ss.tx.load(lastCard(next)).Segment
 	}
-	return segment(tx.total().Made / cardsPerSegment)
+	return segment(ss.tx.total().Made / cardsPerSegment)
 }
 
 func (s segment) prefix(user string) kv.Key {
@@ -125,7 +128,7 @@ func (tx *Tx) inState(prefix kv.Key, state card.State) iter.Seq[card.ID] {
 func (u userIndex) holds(r Roster) bool {
 	held, met := u.member[r]
 	if !met {
-		held = slices.ContainsFunc(u.users, func(user string) bool { return u.tx.inRoster(r, user) })
+		held = slices.ContainsFunc(u.users, func(user string) bool { return u.tx.rosters.holds(r, user) })
 		u.member[r] = held
 	}
 	return held
@@ -142,11 +145,11 @@ func (u userIndex) has(id card.ID) bool {
 // state of an unfinished card, it yields only those in it, and finding what waits for
 // someone does not cost a look at the whole history.
 func (u userIndex) before(end card.ID, state card.State) iter.Seq[card.ID] {
-	segments := u.tx.segmentsBefore(end)
+	segments := u.tx.segments.before(end)
 	if state == "" || state.Ended() {
 		state = ""
 	} else {
-		segments = u.tx.segmentsWith(state, end)
+		segments = u.tx.segments.with(state, end)
 	}
 	return func(yield func(card.ID) bool) {
 		for s := range segments {
@@ -159,10 +162,10 @@ func (u userIndex) before(end card.ID, state card.State) iter.Seq[card.ID] {
 	}
 }
 
-func (tx *Tx) segmentsBefore(end card.ID) iter.Seq[segment] {
+func (ss segments) before(end card.ID) iter.Seq[segment] {
 	return func(yield func(segment) bool) {
-		oldest := tx.segmentFrom(card.ID{})
-		for s := tx.segmentFrom(end) + 1; s > oldest && yield(s-1); s-- {
+		oldest := ss.from(card.ID{})
+		for s := ss.from(end) + 1; s > oldest && yield(s-1); s-- {
 		}
 	}
 }
@@ -170,13 +173,13 @@ func (tx *Tx) segmentsBefore(end card.ID) iter.Seq[segment] {
 // stragglers is how many unfinished cards are worth finding one by one.
 const stragglers = 64
 
-// segmentsWith yields, newest first, the segments that may have a card in a state
+// with yields, newest first, the segments that may have a card in a state
 // from before end. It goes straight to those of the oldest such cards, which lie far
 // apart, and takes every segment after them.
-func (tx *Tx) segmentsWith(state card.State, end card.ID) iter.Seq[segment] {
+func (ss segments) with(state card.State, end card.ID) iter.Seq[segment] {
 	prefix := kv.NewKey().Text(string(state))
 	var oldest []card.ID
-	for k := range tx.kv.Scan(kv.ByState, prefix, nil) {
+	for k := range ss.tx.kv.Scan(kv.ByState, prefix, nil) {
 		if bytes.Compare(k[len(prefix):], end[:]) >= 0 || len(oldest) == stragglers {
 			break
 		}
@@ -184,27 +187,27 @@ func (tx *Tx) segmentsWith(state card.State, end card.ID) iter.Seq[segment] {
 	}
 	slices.Reverse(oldest)
 	return func(yield func(segment) bool) {
-		for newest := range tx.newestFirst(kv.ByState, prefix, end) {
-			for s := tx.load(newest).Segment; s > tx.load(oldest[0]).Segment; s-- {
+		for newest := range ss.tx.newestFirst(kv.ByState, prefix, end) {
+			for s := ss.tx.load(newest).Segment; s > ss.tx.load(oldest[0]).Segment; s-- {
 				if !yield(s) {
 					return
 				}
 			}
 			break
 		}
-		tx.segmentsOf(oldest)(yield)
+		ss.of(oldest)(yield)
 	}
 }
 
-// segmentsOf yields each segment of some cards once. Both come newest first.
-func (tx *Tx) segmentsOf(ids []card.ID) iter.Seq[segment] {
+// of yields each segment of some cards once. Both come newest first.
+func (ss segments) of(ids []card.ID) iter.Seq[segment] {
 	return func(yield func(segment) bool) {
 		for len(ids) > 0 {
-			s := tx.load(ids[0]).Segment
+			s := ss.tx.load(ids[0]).Segment
 			if !yield(s) {
 				return
 			}
-			ids = ids[sort.Search(len(ids), func(i int) bool { return tx.load(ids[i]).Segment < s }):]
+			ids = ids[sort.Search(len(ids), func(i int) bool { return ss.tx.load(ids[i]).Segment < s }):]
 		}
 	}
 }

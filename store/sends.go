@@ -30,7 +30,7 @@ func (*SendJob) kind() queue.Kind { return sendKind }
 
 func (j *SendJob) died(c *loadedCard) {
 	c.send(j.Send).Job = 0
-	c.sendFailed(j.Send, j.LastError)
+	c.messages().sendFailed(j.Send, j.LastError)
 }
 
 func (j *SendJob) retry(c *loadedCard, _ Control) {
@@ -38,11 +38,16 @@ func (j *SendJob) retry(c *loadedCard, _ Control) {
 		s.Delivery, s.Error = card.Queued, ""
 	}
 	c.tx.Queue.Requeue(j)
-	c.noteJob(j)
+	c.messages().noteJob(j)
 }
 
-func (c *loadedCard) queueMessage(m card.Message) {
-	j := &SendJob{Header: queue.Header{Lane: c.sendLane(m)}, To: m.To, Roster: c.addGroups(m)}
+// messages is a card with the methods that send and redraw it.
+type messages struct{ *loadedCard }
+
+func (c *loadedCard) messages() messages { return messages{c} }
+
+func (c messages) queue(m card.Message) {
+	j := &SendJob{Header: queue.Header{Lane: c.sendLane(m)}, To: m.To, Roster: c.people().addGroups(m)}
 	if m.Note {
 		// Notes may pass the limit, so that reminders cannot crowd out word of the end.
 		if c.Sends-c.Parts >= 2*card.MaxSends {
@@ -55,7 +60,7 @@ func (c *loadedCard) queueMessage(m card.Message) {
 	}
 }
 
-func (c *loadedCard) queueSend(j *SendJob) {
+func (c messages) queueSend(j *SendJob) {
 	j.Send = c.Sends
 	c.send(j.Send).Send = card.Send{Delivery: card.Queued, Note: j.Note != nil, Chat: j.To.Chat}
 	if j.Note == nil {
@@ -67,7 +72,7 @@ func (c *loadedCard) queueSend(j *SendJob) {
 	c.noteJob(j)
 }
 
-func (c *loadedCard) noteJob(j *SendJob) {
+func (c messages) noteJob(j *SendJob) {
 	if c.tx.Format() >= 2 {
 		c.send(j.Send).Job = j.ID
 	}
@@ -75,7 +80,7 @@ func (c *loadedCard) noteJob(j *SendJob) {
 
 // sendLane makes a message wait only where its order matters: under an order key,
 // and among one card's messages to a chat.
-func (c *loadedCard) sendLane(m card.Message) string {
+func (c messages) sendLane(m card.Message) string {
 	inChat := m.To.Chat != ""
 	switch {
 	case c.spec.OrderKey != "":
@@ -89,7 +94,7 @@ func (c *loadedCard) sendLane(m card.Message) string {
 
 // reviseWaitingJobs drops the sends that have become pointless, and gives the
 // rest, and the redraws, the card's priority.
-func (c *loadedCard) reviseWaitingJobs() {
+func (c messages) reviseWaitingJobs() {
 	priority := c.card().Urgency()
 	for n := range c.Sends {
 		s := c.send(n)
@@ -100,7 +105,7 @@ func (c *loadedCard) reviseWaitingJobs() {
 			switch j := c.waitingJob(id); {
 			case id == s.Job && s.Send.Pointless(s.Send.Shows(c.card()), c.tx.Format()):
 				s.Send.Delivery, s.Send.Error = card.NotSent, card.EndedUnsent
-				c.tx.dequeue(j)
+				c.tx.jobs.drop(j)
 			case j.Head().Priority != priority:
 				j.Head().Priority = priority
 				c.tx.Queue.Save(j)
@@ -111,7 +116,7 @@ func (c *loadedCard) reviseWaitingJobs() {
 
 // tellChats posts a note to each chat that may have the card, and is not getting
 // one of the given messages.
-func (c *loadedCard) tellChats(except ...card.Message) {
+func (c messages) tellChats(except ...card.Message) {
 	var chats []string
 	for n := range c.Sends {
 		if s := c.send(n).Send; !s.Note && s.MayExist() && !slices.Contains(chats, s.Chat) {
@@ -120,7 +125,7 @@ func (c *loadedCard) tellChats(except ...card.Message) {
 	}
 	for _, chat := range chats {
 		if !slices.ContainsFunc(except, func(m card.Message) bool { return m.To.Chat == chat }) {
-			c.queueMessage(card.Message{To: card.Audience{Chat: chat}, Note: true})
+			c.queue(card.Message{To: card.Audience{Chat: chat}, Note: true})
 		}
 	}
 }
@@ -150,7 +155,7 @@ func (cmd Sent) apply(tx *Tx) Done {
 	j, waiting := tx.Queue.Job(cmd.Job).(*SendJob)
 	if waiting {
 		addressed = j.To.Users
-		tx.succeed(j)
+		tx.jobs.succeed(j)
 	}
 	if !s.Note && cmd.markUnreachable(c, addressed) {
 		defer c.review()
@@ -163,14 +168,14 @@ func (cmd Sent) apply(tx *Tx) Done {
 		s.Delivery = card.Unconfirmed
 	default:
 		j.takeBack(c)
-		c.sendFailed(cmd.Send, cmd.Error)
+		c.messages().sendFailed(cmd.Send, cmd.Error)
 		j.giveUp(c, cmd.Error)
 		return Done{}
 	}
 	if waiting && !s.Note {
 		c.record(card.Event{Type: card.EventSent, Reason: string(s.Delivery)})
 	}
-	c.planRedraw(cmd.Send, card.RedrawWindow)
+	c.messages().planRedraw(cmd.Send, card.RedrawWindow)
 	return Done{}
 }
 
@@ -179,16 +184,16 @@ func (cmd Sent) markUnreachable(c *loadedCard, addressed []string) bool {
 	regained := false
 	if _, anyBefore := c.tx.kv.First(kv.Unreachable, c.id[:]); anyBefore && cmd.Delivery == card.Accepted {
 		for _, user := range addressed {
-			regained = c.setUnreachable(user, false) || regained
+			regained = c.people().setUnreachable(user, false) || regained
 		}
 	}
 	for _, user := range cmd.Unreachable {
-		c.setUnreachable(user, true)
+		c.people().setUnreachable(user, true)
 	}
 	return c.Status.Stuck && regained || !c.Status.Stuck && len(cmd.Unreachable) > 0
 }
 
-func (c *loadedCard) sendFailed(n int, reason string) {
+func (c messages) sendFailed(n int, reason string) {
 	if s := &c.send(n).Send; s.Delivery != card.Accepted {
 		s.Delivery, s.Error = card.NotSent, reason
 		c.record(card.Event{Type: card.EventSendFailed, Reason: reason})
@@ -209,7 +214,7 @@ func (j *SendJob) giveUp(c *loadedCard, reason string) {
 		c.decide(card.Undelivered{Reason: reason})
 	case lastReached >= 0 && lastReached < step && c.send(j.Send).Send.Step == step:
 		for _, user := range j.To.Users {
-			c.setUnreachable(user, true)
+			c.people().setUnreachable(user, true)
 		}
 		c.review()
 	}

@@ -27,7 +27,7 @@ type ReportSeries struct {
 }
 
 func (cmd ReportSeries) apply(tx *Tx) Reply {
-	return tx.once(cmd.Once, func() Reply { return cmd.report(tx) })
+	return tx.receipts.once(cmd.Once, func() Reply { return cmd.report(tx) })
 }
 
 func (cmd ReportSeries) report(tx *Tx) (reply Reply) {
@@ -40,7 +40,7 @@ func (cmd ReportSeries) report(tx *Tx) (reply Reply) {
 	}
 	report := card.SeriesReport{Gone: cmd.Gone, Over: cmd.Over, Newest: cmd.Newest}
 	for _, mark := range cmd.Live {
-		if _, gone := tx.recall(cmd.markKey(mark)); !gone && cmd.Create != nil {
+		if _, gone := tx.receipts.recall(cmd.markKey(mark)); !gone && cmd.Create != nil {
 			report.Live = append(report.Live, mark)
 		}
 	}
@@ -62,7 +62,7 @@ func (cmd ReportSeries) report(tx *Tx) (reply Reply) {
 		tx.kv.Put(kv.Series, kv.Key(cmd.Series), next)
 	}
 	for _, mark := range slices.Concat(gone, cmd.Gone) {
-		tx.remember(cmd.markKey(mark), receipt{}, markMemory)
+		tx.receipts.remember(cmd.markKey(mark), receipt{}, markMemory)
 	}
 	if c != nil {
 		reply.Card = c.detail()

@@ -30,7 +30,7 @@ func (j *ActJob) died(c *loadedCard) {
 
 func (j *ActJob) made(c *loadedCard) {
 	c.Silencing = false
-	c.planRedraws()
+	c.messages().planRedraws()
 }
 
 // silenceWait outlasts the attempts at a silence.
@@ -73,7 +73,7 @@ func (*CheckJob) kind() queue.Kind { return checkKind }
 // died takes the alerts to be firing, which swallows none.
 func (j *CheckJob) died(c *loadedCard) { c.endSilence(func(card.Firing) bool { return true }) }
 
-func (j *CheckJob) retry(c *loadedCard, _ Control) { c.tx.removeDead(j) }
+func (j *CheckJob) retry(c *loadedCard, _ Control) { c.tx.jobs.removeDead(j) }
 
 func (c *loadedCard) checkSilence() {
 	if g := c.group(); g != nil {
@@ -96,7 +96,7 @@ func (cmd Checked) apply(tx *Tx) Done {
 	if !ok {
 		return Done{}
 	}
-	if tx.dequeue(j); !cmd.Unknown {
+	if tx.jobs.drop(j); !cmd.Unknown {
 		tx.Queue.Answered(j.Destination)
 	}
 	tx.edit(j.Card).endSilence(func(a card.Firing) bool {

@@ -41,7 +41,7 @@ func (cmd Merge) apply(tx *Tx) Done {
 	c.record(card.Event{Type: card.EventMerged, Reason: summary.id.String()})
 	if j.To = others; others.Empty() {
 		s.Delivery, s.MergedInto = card.Merged, summary.id
-		tx.dequeue(j)
+		tx.jobs.drop(j)
 	} else {
 		tx.Queue.Save(j)
 	}
@@ -67,7 +67,7 @@ func (cmd Merge) divide(to card.Audience) (merged, others card.Audience) {
 func (cmd Merge) collecting(tx *Tx, merged *loadedCard, to card.Audience) *loadedCard {
 	audience := sha256.Sum256(kv.Encode(to))
 	k := kv.NewKey().Text("summary").Text(string(merged.spec.Channel)).Bytes(audience[:])
-	if r, ok := tx.recall(k); ok {
+	if r, ok := tx.receipts.recall(k); ok {
 		if c := tx.edit(r.Summary); c != nil {
 			if s := c.send(0).Send; s.Delivery == card.Queued && !s.MayExist() {
 				return c
@@ -79,7 +79,7 @@ func (cmd Merge) collecting(tx *Tx, merged *loadedCard, to card.Audience) *loade
 	next, effects := card.Decide(c.card(), card.Created{To: to}, world{c})
 	c.store(next, card.Effects{People: effects.People})
 	// It has no lane, since it must hold up nothing while it collects.
-	c.queueSend(&SendJob{Header: queue.Header{Due: tx.now.Add(cmd.Window)}, To: to, Roster: c.addGroups(card.Message{To: to})})
-	tx.remember(k, receipt{Summary: c.id}, summaryMemory)
+	c.messages().queueSend(&SendJob{Header: queue.Header{Due: tx.now.Add(cmd.Window)}, To: to, Roster: c.people().addGroups(card.Message{To: to})})
+	tx.receipts.remember(k, receipt{Summary: c.id}, summaryMemory)
 	return c
 }

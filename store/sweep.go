@@ -40,7 +40,7 @@ type Sweep struct {
 
 func (cmd Sweep) apply(tx *Tx) (more bool) {
 	tx.flush()
-	budget := keysPerSweep - tx.forgetReceipts(keysPerSweep)
+	budget := keysPerSweep - tx.receipts.forget(keysPerSweep)
 	for _, k := range tx.kv.Keys(kv.Attempts, nil, budget, dueBy(tx.now.Add(-AttemptsKept))) {
 		tx.kv.Delete(kv.Attempts, k)
 		budget--

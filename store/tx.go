@@ -15,6 +15,13 @@ type Tx struct {
 	kv  *kv.Tx
 	now card.Time
 
+	// Each of these has the methods for one kind of record.
+	jobs     jobs
+	receipts receipts
+	rosters  rosters
+	segments segments
+	history  history
+
 	// A burst of presses touches the same few records, so each is decoded once
 	// and written back once, by flush.
 	totals *totals
@@ -27,7 +34,8 @@ type Tx struct {
 func inTx(do func(*Tx) error) func(*kv.Tx) error {
 	return func(file *kv.Tx) error {
 		tx := &Tx{kv: file, loaded: map[card.ID]*loadedCard{}}
-		tx.Queue = queue.New(file, queueOwner{tx})
+		tx.jobs, tx.receipts, tx.rosters, tx.segments, tx.history = jobs{tx}, receipts{tx}, rosters{tx}, segments{tx}, history{tx}
+		tx.Queue = queue.New(file, tx.jobs)
 		return do(tx)
 	}
 }

@@ -15,15 +15,15 @@ func (w world) Format() int { return w.c.tx.Format() }
 func (w world) Sends() int { return w.c.Sends - w.c.Parts }
 
 func (w world) Person(user string) card.Person {
-	p, _ := w.c.person(user)
+	p, _ := w.c.people().get(user)
 	return p
 }
 
-func (w world) People() iter.Seq[card.Person] { return values(w.c.people("")) }
+func (w world) People() iter.Seq[card.Person] { return values(w.c.people().after("")) }
 
-func (w world) InGroup(user string) bool { return w.c.inGroup(user) }
+func (w world) InGroup(user string) bool { return w.c.people().inGroup(user) }
 
-func (w world) KnowsEverybody() bool { return w.c.knowsEverybody() }
+func (w world) KnowsEverybody() bool { return w.c.people().knowsEverybody() }
 
 func (w world) RealUser(user string) string { return w.c.realUser(user) }
 
@@ -53,4 +53,4 @@ func (w world) Reachable(user string) bool {
 
 func (w world) OnCall(rota string) []string { return w.c.tx.Rotas().reachable(rota) }
 
-func (w world) Holdings(user string, limit int) int { return w.c.holdings(user, limit) }
+func (w world) Holdings(user string, limit int) int { return w.c.pool().holdings(user, limit) }

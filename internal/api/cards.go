@@ -19,10 +19,14 @@ import (
 	"dibs/store/queue"
 )
 
+// cardHandlers serves the routes that make, read and change a card.
+type cardHandlers struct{ *Server }
+
 func (s *Server) cardRoutes() {
+	h := cardHandlers{s}
 	create := on("POST /v1/cards", "create-card", senders(), "Make a card and send it")
 	create.DefaultStatus = http.StatusCreated
-	handle(s, create, s.createCard)
+	handle(s, create, h.createCard)
 
 	get := on("GET /v1/cards/{id}", "get-card", anyone(), "Read a card, or wait for its end")
 	get.gate = func(r *http.Request) *gate {
@@ -31,13 +35,13 @@ func (s *Server) cardRoutes() {
 		}
 		return s.requests
 	}
-	handle(s, get, s.getCard)
+	handle(s, get, h.getCard)
 
 	handle(s, on("GET /v1/cards", "list-cards", anyone(), "List cards, newest first"), s.listCards)
 	handle(s, on("GET /v1/cards/{id}/people", "list-people", anyone(), "List who has and has not answered"), s.listPeople)
 	handle(s, on("GET /v1/cards/{id}/why", "explain-card", anyone(), "Say how things stand for one person on a card, and why"), s.explainCard)
 	handle(s, on("POST /v1/cards/preview", "preview-card", senders(), "Check and draw a card without making it"), s.previewCard)
-	handle(s, on("GET /v1/cards/{id}/face", "get-face", anyone(), "Draw a card as WeCom's template_card JSON, with its text uncut"), s.getFace)
+	handle(s, on("GET /v1/cards/{id}/face", "get-face", anyone(), "Draw a card as WeCom's template_card JSON, with its text uncut"), h.getFace)
 }
 
 // CardPath names a card.
@@ -65,22 +69,22 @@ type createOutput struct {
 	Body     view.Detail
 }
 
-func (s *Server) createCard(ctx context.Context, in *createInput) (*createOutput, error) {
+func (h cardHandlers) createCard(ctx context.Context, in *createInput) (*createOutput, error) {
 	once, err := in.onceIfKeyed(ctx, "create", in.Body)
 	if err != nil {
 		return nil, err
 	}
 	var reply store.Reply
-	create, err := s.prepareCard(ctx, in.Body)
+	create, err := h.prepareCard(ctx, in.Body)
 	if create.Once = once; err != nil {
-		reply, err = s.firstReply(ctx, once, err)
+		reply, err = h.firstReply(ctx, once, err)
 	} else {
-		reply, err = s.write(ctx, create)
+		reply, err = h.write(ctx, create)
 	}
 	if err != nil {
 		return nil, err
 	}
-	created := s.detailOf(reply.Card)
+	created := h.detailOf(reply.Card)
 	return &createOutput{Location: "/v1/cards/" + created.ID, Body: created}, nil
 }
 
@@ -149,7 +153,7 @@ type getInput struct {
 	Wait view.Duration `query:"wait" example:"30s" doc:"Hold the answer until the card ends, for at most this long (up to 5m). Either way the answer is the card."`
 }
 
-func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail], error) {
+func (h cardHandlers) getCard(ctx context.Context, in *getInput) (*body[view.Detail], error) {
 	wait, err := in.Wait.Parse()
 	if err != nil || wait > MaxWait {
 		return nil, invalid("query.wait", `must be a duration of at most 5m, such as "30s"; ask again to wait longer`)
@@ -169,10 +173,10 @@ func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail],
 		}
 		return err
 	}
-	st := s.cluster.Store()
+	st := h.cluster.Store()
 	changed := st.Changed()
-	for err = s.read(ctx, look); err == nil && detail == nil; err = st.View(look) {
-		if !s.await(waiting, changed) {
+	for err = h.read(ctx, look); err == nil && detail == nil; err = st.View(look) {
+		if !h.await(waiting, changed) {
 			cancel()
 		}
 		changed = st.Changed()
@@ -180,8 +184,8 @@ func (s *Server) getCard(ctx context.Context, in *getInput) (*body[view.Detail],
 	if err != nil {
 		return nil, err
 	}
-	s.refineWaits(ctx, detail.Card.Spec.Channel, map[uint64]*view.Wait{detail.Delivery.Job: waits})
-	shown := s.detailOf(detail)
+	h.refineWaits(ctx, detail.Card.Spec.Channel, map[uint64]*view.Wait{detail.Delivery.Job: waits})
+	shown := h.detailOf(detail)
 	shown.To, shown.Delivery.Waiting = &to, waits
 	return answer(shown, nil)
 }
@@ -193,16 +197,16 @@ func sendWaitsFor(tx *store.Tx, d *store.Detail) *view.Wait {
 	return nil
 }
 
-func (s *Server) getFace(ctx context.Context, in *CardPath) (*body[json.RawMessage], error) {
+func (h cardHandlers) getFace(ctx context.Context, in *CardPath) (*body[json.RawMessage], error) {
 	var c card.Card
-	err := s.read(ctx, func(tx *store.Tx) (err error) {
+	err := h.read(ctx, func(tx *store.Tx) (err error) {
 		c, err = in.find(ctx, tx)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	names := s.node.Namer(c.Spec.Channel).Name
+	names := h.node.Namer(c.Spec.Channel).Name
 	return answer[json.RawMessage](json.Marshal(callerOf(ctx).setup.Painter.Face(c, names)))
 }
 

@@ -12,8 +12,7 @@ import (
 )
 
 // describeWebhooks adds the requests that dibs makes.
-func (s *Server) describeWebhooks() {
-	description := s.api.OpenAPI()
+func describeWebhooks(description *huma.OpenAPI) {
 	schema := func(of reflect.Type) map[string]*huma.MediaType {
 		return map[string]*huma.MediaType{"application/json": {Schema: description.Components.Schemas.Schema(of, true, "")}}
 	}
@@ -45,8 +44,8 @@ func (s *Server) describeWebhooks() {
 
 // openLists keeps a generated client from refusing an answer with a value that
 // a later release has added.
-func (s *Server) openLists() {
-	schemas := s.api.OpenAPI().Components.Schemas.Map()
+func openLists(description *huma.OpenAPI) {
+	schemas := description.Components.Schemas.Map()
 	for name, properties := range map[string][]string{
 		"Event": {"type", "verdict"}, "Person": {"status", "answer"}, "Job": {"kind"}, "Wait": {"for"}, "Delivery": {"state"},
 		"Explanation": {"cause"}, "Outdated": {"since"},
@@ -60,11 +59,11 @@ func (s *Server) openLists() {
 }
 
 // groupOperations tags each by the first part of its path.
-func (s *Server) groupOperations() {
+func groupOperations(description *huma.OpenAPI) {
 	groups := map[string]string{
 		"cards": "Cards", "events": "Cards", "report": "Cards", "alerts": "Alerts", "directory": "People", "rotas": "Rotas", "calendar": "Rotas", "queue": "Queue",
 	}
-	description, used := s.api.OpenAPI(), map[string]bool{}
+	used := map[string]bool{}
 	for path, item := range description.Paths {
 		tag := cmp.Or(groups[strings.Split(path, "/")[2]], "Cluster")
 		for _, operation := range []*huma.Operation{item.Get, item.Post, item.Put, item.Patch, item.Delete} {

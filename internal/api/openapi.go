@@ -68,15 +68,15 @@ func decodeJSON(data []byte, v any) error {
 
 // serveDescription must follow the last route.
 func (s *Server) serveDescription() error {
-	s.describeWebhooks()
+	describeWebhooks(s.api.OpenAPI())
 	for _, schema := range s.api.OpenAPI().Components.Schemas.Map() {
 		for name, property := range schema.Properties {
 			// huma takes every list for nullable, and ours that are always there are not.
 			property.Nullable = property.Nullable && !slices.Contains(schema.Required, name)
 		}
 	}
-	s.openLists()
-	s.groupOperations()
+	openLists(s.api.OpenAPI())
+	groupOperations(s.api.OpenAPI())
 	description, err := json.MarshalIndent(s.api.OpenAPI(), "", "  ")
 	s.serveFile("/openapi.json", "openapi.json", append(description, '\n'))
 	return err
