@@ -88,7 +88,7 @@ func fitHeading(h face.Heading, title, text int) face.Heading {
 func (n lengths) fitRow(r *face.Row) {
 	// Five characters hold a Chinese name, but few English words. The value has room to spare.
 	whole := r.Name + ": " + r.Value
-	if utf8.RuneCountInString(r.Name) > rowNameLength && r.Type == 0 && utf8.RuneCountInString(whole) <= n.rowValue {
+	if utf8.RuneCountInString(r.Name) > rowNameLength && r.Type == 0 && r.Value != "" && utf8.RuneCountInString(whole) <= n.rowValue {
 		r.Name, r.Value = "•", whole
 	}
 	r.Name = cut(r.Name, rowNameLength)
