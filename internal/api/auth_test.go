@@ -121,7 +121,7 @@ func TestAuth_ScopeLimitsWhatIsSent(t *testing.T) {
 
 	same(t, "whoami", apitest.Read[view.Caller](as("ci").Get("/v1/whoami"), http.StatusOK), view.Caller{
 		Name: "ci", Role: "send", Apps: []string{"ops"}, Bots: []string{}, Backends: []string{}, Alerts: []string{"prod"},
-		Language: "zh", TimeZone: "Asia/Shanghai",
+		Language: "zh", TimeZone: "Asia/Shanghai", Format: 2,
 	})
 }
 

@@ -25,7 +25,7 @@ const (
 func (s *Server) statusRoutes() {
 	handle(s, on("GET /v1/status", "get-status", readers(), "Show the cluster, even while it has no leader"), s.getStatus)
 	handle(s, on("GET /v1/doctor", "run-doctor", readers(), "Run the checks on every node"), s.runDoctor)
-	handle(s, on("GET /v1/whoami", "get-caller", anyone(), "Say whose token this is"), getCaller)
+	handle(s, on("GET /v1/whoami", "get-caller", anyone(), "Say whose token this is"), s.getCaller)
 }
 
 func (s *Server) getStatus(ctx context.Context, _ *struct{}) (*body[view.Status], error) {
@@ -126,12 +126,12 @@ func (c caller) mayLearn(f view.Finding) bool {
 	return name != "" && c.mayUse(card.Destination(f.Check))
 }
 
-func getCaller(ctx context.Context, _ *struct{}) (*body[view.Caller], error) {
+func (s *Server) getCaller(ctx context.Context, _ *struct{}) (*body[view.Caller], error) {
 	c := callerOf(ctx)
 	painter := c.setup.Painter
 	return answer(view.Caller{
 		Name: c.name, Role: string(c.Role),
 		Apps: c.usable(card.App), Bots: c.usable(card.Bot), Backends: c.usable(card.Backend), Alerts: view.List(c.usableAlerts()),
-		Language: string(cmp.Or(painter.Language, face.Chinese)), TimeZone: painter.Zone.String(),
+		Language: string(cmp.Or(painter.Language, face.Chinese)), TimeZone: painter.Zone.String(), Format: s.cluster.Store().Format(),
 	}, nil)
 }

@@ -13,6 +13,8 @@ type Detail struct {
 	WinnerNames []string  `json:"winner_names,omitempty" doc:"The names of winners, with the id in place of one that this node has not looked up yet. Left out if it knows none."`
 	Delivery    Delivery  `json:"delivery"`
 	To          *Audience `json:"to,omitempty" doc:"Whom the card, or its present step, was first sent to. Only a card that is read alone has it."`
+	Template    bool      `json:"template,omitempty" doc:"It came as a template_card, so its content cannot be edited."`
+	NeedAll     bool      `json:"need_all,omitempty" doc:"It needs all whom it first asked, so no people can be added."`
 }
 
 // Delivery sums up the messages that carry a card.
@@ -29,7 +31,7 @@ type Delivery struct {
 // DetailOf returns the public form of d.
 func DetailOf(d *store.Detail) Detail {
 	from := d.Delivery
-	return Detail{Card: CardOf(d.Card), Delivery: Delivery{
+	return Detail{Card: CardOf(d.Card), Template: d.Card.Spec.Template != nil, NeedAll: d.Card.Spec.NeedAll, Delivery: Delivery{
 		State: from.State, Unreachable: List(from.Unreachable), Stale: from.Stale, Redrawing: from.Redrawing,
 		Error: from.Error, MergedInto: idOf(from.MergedInto),
 	}}

@@ -91,4 +91,5 @@ type Caller struct {
 	Alerts   []string `json:"alerts"`
 	Language string   `json:"language" enum:"zh,en" doc:"The language of cards."`
 	TimeZone string   `json:"time_zone" doc:"The zone of the times on cards."`
+	Format   int      `json:"format" doc:"The stored format in use, as this node knows it."`
 }

@@ -20,6 +20,7 @@ const (
 	Enter     = kb.Enter
 	Escape    = kb.Escape
 	Backspace = kb.Backspace
+	Down      = kb.ArrowDown
 )
 
 const pollInterval = 50 * time.Millisecond

@@ -19,9 +19,12 @@ import (
 func TestCards_AreSearchedFilteredAndPaged(t *testing.T) {
 	s := startSite(t, 1, "")
 	printer := newCard(card.RuleClaim, "三楼 Printer 故障", "zhangsan")
-	printer.Ref = "T#47&11?"
+	printer.Ref, printer.To.Departments, printer.Text = "T#47&11?", []int64{2}, `=1+1, "or so"`
+	s.readDirectory()
 	id := s.send(printer)
-	s.press(id, "zhangsan")
+	for _, press := range s.prepare(id, "zhangsan", "wangwu") {
+		s.race(press)
+	}
 	for i, user := range s.Company.Users[:31] {
 		s.send(newCard(card.RulePoll, fmt.Sprintf("回执 %d", i), user))
 	}
@@ -33,6 +36,7 @@ func TestCards_AreSearchedFilteredAndPaged(t *testing.T) {
 	}
 
 	p.WaitCount(".card-link", 30)
+	wantCSV(t, exported(p, ".heading button", "CSV"), 32, "Claimed,张三,zhangsan,1,", `"'=1+1, ""or so"""`)
 	p.ClickText("footer a", "Older")
 	listed("回执 0", printer.Title)
 	p.ClickText(".segments button", "Completed")
@@ -47,7 +51,16 @@ func TestCards_AreSearchedFilteredAndPaged(t *testing.T) {
 	}
 	search("user", "u0002")
 	listed("回执 1")
-	p.Type("input[name=user]", "")
+	search("user", "王五") // who pressed too late
+	listed(printer.Title)
+	p.ClickText("button", "More filters")
+	p.Choose("[name=as]", "winner")
+	p.Click(".filters .primary")
+	p.ClickText("a", "Clear the filters")
+	p.WaitCount(".card-link", 30)
+	search("q", "张三")
+	p.WaitText(".cards h2", "Cards that concern 张三")
+	listed(printer.Title)
 	search("q", " printer ")
 	listed(printer.Title)
 
@@ -70,6 +83,7 @@ func TestCard_ExplainsAPressThatDidNothing(t *testing.T) {
 	s := startSite(t, 1, "")
 	c := newCard(card.RuleApprove, "采购申请", "zhangsan", "lisi", "wangwu", "u0001", "left.company")
 	c.Requester = "wangwu"
+	s.readDirectory()
 	id := s.send(c)
 	for _, press := range s.prepare(id, "wangwu", "zhangsan", "lisi") {
 		s.race(press)
@@ -78,10 +92,11 @@ func TestCard_ExplainsAPressThatDidNothing(t *testing.T) {
 	p.WaitText(".people", "王五")
 
 	for _, c := range []struct{ person, answer string }{
-		{"ZhangSan", "and counted"},
-		{"lisi", "others had decided the card"},
+		{"ZhangSan", "their press counted"},
+		{"lisi", "张三 had decided the card"},
 		{"王五", "cannot approve their own request"},
-		{"u0001", "No press by u0001 is on record"},
+		{"u0001", "no answer of theirs is on record"},
+		{"赵六", "the card never asked them"},
 		{"left.company", "never got this card"},
 	} {
 		p.Type(".look-up input", c.person)
@@ -89,13 +104,25 @@ func TestCard_ExplainsAPressThatDidNothing(t *testing.T) {
 		p.WaitText(".diagnosis", c.answer)
 	}
 	p.ClickText(".people li button", "lisi")
-	p.WaitText(".diagnosis", "李四's last press")
-	wantTexts(t, p, ".timeline .badge", "Too late")
+	p.WaitText(".diagnosis", "李四 (lisi)")
+	wantTexts(t, p, ".timeline .entry .badge", "Too late")
 	p.Screenshot("diagnosis")
 
 	p.ClickText(".people .segments button", "Unreachable")
 	p.WaitCount(".people li", 1)
 	wantTexts(t, p, ".people .person", "left.company")
+
+	vote := newCard(card.RulePoll, "聚餐", "zhangsan", "lisi", "wangwu")
+	vote.Options = []view.Option{{ID: "a", Text: "火锅"}, {ID: "b", Text: "烤鸭"}}
+	id = s.send(vote)
+	s.press(id, "zhangsan", wecomsim.Select("vote", "a"))
+	s.press(id, "lisi", wecomsim.Select("vote", "b"))
+	turnTo(p, "cards/"+id, "聚餐")
+	p.WaitText(".timeline .entry", "烤鸭")
+	p.ClickText(".tally button", "烤鸭")
+	p.WaitCount(".people li", 1)
+	wantTexts(t, p, ".people .person", "李四lisi")
+	wantCSV(t, exported(p, ".people button", "CSV"), 1, "lisi,李四,", ",烤鸭\r\n")
 }
 
 func TestCard_TakesOrders(t *testing.T) {
@@ -105,12 +132,23 @@ func TestCard_TakesOrders(t *testing.T) {
 	id := s.send(c)
 	s.press(id, "lisi")
 	p := s.open(s.Token, "cards/"+id)
-	wantTexts(t, p, ".heading button", "Release", "Complete", "Cancel card")
+	wantTexts(t, p, ".heading button", "Remind", "Hand over", "Edit", "Release", "Complete", "Cancel card")
 
+	p.ClickText(".heading button", "Edit")
+	p.Type("dialog [name=title]", "机房巡检（二楼）")
+	p.Type("dialog [name=actor]", "值班长")
+	confirm(p)
+	p.WaitText("h1", "（二楼）")
+
+	p.ClickText(".heading button", "Complete")
+	p.WaitText("dialog .consequence", "The card ends, as if 李四 had pressed Done.")
+	p.Press(browser.Escape)
+
+	// The operator's name was given once, and goes with every order.
 	p.ClickText(".heading button", "Release")
 	p.Click(confirmWith)
 	p.WaitText(".heading .badge", "Open")
-	p.WaitText(".timeline", "Released")
+	p.WaitText(".timeline", "Releasedby 值班长")
 	p.WaitCount(".people .badge.plain", 2)
 	p.ClickText(".heading button", "Remind")
 	p.Click(confirmWith)
@@ -120,9 +158,26 @@ func TestCard_TakesOrders(t *testing.T) {
 	p.ClickText(".heading button", "Cancel card")
 	s.post("/v1/cards/"+id+"/cancel", nil)
 	p.Click(confirmWith)
-	p.WaitText("dialog [role=alert]", "no longer applies")
+	p.WaitText("dialog [role=alert]", "does not apply")
 	p.ClickText("dialog button", "Back")
 	p.WaitText(".heading .badge", "Cancelled")
+
+	// With a hold, completing ends only the backend's part.
+	s.broken.Store(true)
+	c.Title, c.Backend = "换硬盘", "erp"
+	id = s.send(c)
+	s.press(id, "lisi")
+	turnTo(p, "cards/"+id, "换硬盘")
+	p.WaitText(".heading .badge", "Failed")
+	p.ClickText(".heading button", "Skip the backend")
+	p.WaitText("dialog .consequence", "does not end: 李四 holds it")
+	confirm(p)
+	s.awaitState(id, card.Held)
+
+	p.ClickText(".heading button", "Cancel card")
+	browser.Eval[bool](p, "!history.back()")
+	p.WaitText("h1", "机房巡检")
+	p.WaitCount("dialog", 0)
 }
 
 func TestConsole_KeepsUsersTextAsText(t *testing.T) {

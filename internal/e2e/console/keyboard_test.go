@@ -12,14 +12,24 @@ import (
 // tabTo presses Tab until an element with the given text has a visible focus.
 func tabTo(t *testing.T, p *browser.Page, text string) {
 	t.Helper()
+	tabUntil(t, p, "textContent", text)
+}
+
+func tabToField(t *testing.T, p *browser.Page, name string) {
+	t.Helper()
+	tabUntil(t, p, "name", name)
+}
+
+func tabUntil(t *testing.T, p *browser.Page, property, value string) {
+	t.Helper()
 	for range 40 {
 		p.Press(browser.Tab)
-		if browser.Eval[string](p, "document.activeElement.textContent") == text {
-			p.WaitFor(`getComputedStyle(document.activeElement).outlineStyle === "solid"`)
+		if browser.Eval[string](p, "document.activeElement."+property+` ?? ""`) == value {
+			p.WaitFor(`getComputedStyle(document.activeElement.closest(".chips") ?? document.activeElement).outlineStyle === "solid"`)
 			return
 		}
 	}
-	t.Fatalf("Tab never reaches %q", text)
+	t.Fatalf("Tab never reaches %q", value)
 }
 
 func TestConsole_WorksByKeyboardAlone(t *testing.T) {
@@ -56,4 +66,8 @@ func TestConsole_WorksByKeyboardAlone(t *testing.T) {
 	if c := s.card(id); c.State != card.Cancelled || c.Reason != "a duplicate" {
 		t.Errorf("the card is %s, because of %q", c.State, c.Reason)
 	}
+
+	s.readDirectory()
+	turnTo(p, "cards", "Cards")
+	s.composeByKeyboard(p)
 }

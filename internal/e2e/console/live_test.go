@@ -48,7 +48,7 @@ func TestConsole_ShowsASendAndAPressAsTheyHappen(t *testing.T) {
 
 	// The updates took neither the focus nor what was typed.
 	p.Press("san" + browser.Enter)
-	p.WaitText(".diagnosis", "张三's last press")
+	p.WaitText(".diagnosis", "张三 (zhangsan): their press counted")
 }
 
 func TestConsole_DrawsABurstOnceAWindow(t *testing.T) {

@@ -23,13 +23,17 @@ type sample struct {
 // sendSamples gives the site a working day's cards, of every kind and in every state.
 func (s *site) sendSamples() []sample {
 	s.t.Helper()
+	s.readDirectory()
+	s.setRota()
 	return []sample{
+		{"steps", "cards/" + s.sendSteps(), ".steps", "赵六"},
+		{"stuck", "cards/" + s.sendStuck(), ".notice.bad", ""},
 		{"claim", "cards/" + s.sendRace(), ".burst", "×"},
 		{"held", "cards/" + s.sendHeld(), ".face", "王五"},
 		{"approval", "cards/" + s.sendApproval(), ".face", "PO-1001"},
 		{"rejected", "cards/" + s.sendRejected(), ".people .badge.bad", ""},
 		{"vote", "cards/" + s.sendVote(), ".tally", "火锅2050%"},
-		{"form", "cards/" + s.sendForm(), ".people li", "周日"},
+		{"form", "cards/" + s.sendForm(), ".people li", longOption},
 		{"receipt", "cards/" + s.sendReceipt(), ".people li", "left.company"},
 		{"notice", "cards/" + s.sendNotice(), ".face", "发布说明"},
 		{"group", "cards/" + s.sendToGroup(), ".chat-name", rig.ChatID},
@@ -38,6 +42,41 @@ func (s *site) sendSamples() []sample {
 		{"cancelled", "cards/" + s.sendCancelled(), ".timeline q", "重复工单"},
 		{"failed", "cards/" + s.killJob("工单 4713：仓库扫码枪离线"), ".notice.bad", "500"},
 	}
+}
+
+const longOption = "夜班（晚八点到次日早八点，含交接、机房巡检和备份核对）"
+
+func (s *site) setRota() {
+	start := time.Now().AddDate(0, 0, -20).Format(time.DateOnly) + "T09:00"
+	s.put("/v1/rotas/ops", view.Rota{App: rig.AppName, Fallback: []string{"u0001"}, Layers: []view.Layer{
+		{Users: []string{"zhangsan", "lisi", "wangwu"}, Start: start, Turn: "1w"},
+		{Users: []string{"u0002", "u0003"}, Start: start, Turn: "1d", Days: view.Days{"workdays"}, Hours: "09:00-18:00"},
+	}})
+	s.post("/v1/rotas/ops/overrides", view.Stretch{User: "zhaoliu", End: time.Now().Add(30 * time.Hour).Format(time.RFC3339)})
+	today := time.Now()
+	s.put(fmt.Sprint("/v1/calendar/", today.Year()), view.Year{Days: []view.Day{
+		{Date: today.Format("2006-01") + "-10", IsOffDay: true}, {Date: today.Format("2006-01") + "-12"},
+	}})
+}
+
+func (s *site) sendSteps() string {
+	c := newCard(card.RuleApprove, "采购 12,800 元")
+	c.Requester, c.Reasons = "zhangsan", []string{"预算不足", "信息不全"}
+	c.Steps = []view.NewStep{
+		{Name: "主管", To: view.Audience{Manager: 1}},
+		{Name: "财务", To: view.Audience{Departments: []int64{2}}, Need: "2"},
+		{Name: "总经理", To: view.Audience{Users: []string{"u0001"}}},
+	}
+	id := s.send(c)
+	s.press(id, "lisi")
+	s.post("/v1/cards/"+id+"/cosign", view.Cosigning{User: "u0002", CardOrder: view.CardOrder{Order: view.Order{Actor: "王五", Reason: "涉及合同"}}})
+	return id
+}
+
+func (s *site) sendStuck() string {
+	c := newCard(card.RuleApprove, "用章申请", "lisi", "left.company")
+	c.Need = "2"
+	return s.send(c)
 }
 
 func options(texts ...string) []view.Option {
@@ -96,9 +135,9 @@ func (s *site) sendVote() string {
 
 func (s *site) sendForm() string {
 	c := newCard(card.RulePoll, "值班登记", "zhangsan", "lisi", "wangwu")
-	c.Questions = []view.Question{{Title: "日期", Options: options("周六", "周日")}, {Title: "班次", Options: options("白班", "夜班")}}
+	c.Questions = []view.Question{{Title: "日期", Options: options("周六", "周日")}, {Title: "班次", Options: options("白班", longOption)}}
 	id := s.send(c)
-	s.press(id, "zhangsan", wecomsim.Select("q1", "周日"), wecomsim.Select("q2", "夜班"))
+	s.press(id, "zhangsan", wecomsim.Select("q1", "周日"), wecomsim.Select("q2", longOption))
 	return id
 }
 

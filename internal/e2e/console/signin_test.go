@@ -35,6 +35,19 @@ func TestConsole_SignsInAndOut(t *testing.T) {
 		t.Error("the token outlived signing out")
 	}
 
+	// Signing out in one tab signs out the others: one that is open, and one that was asleep.
+	signIn(p, readerToken)
+	p.WaitText(live, "")
+	browser.Eval[bool](p, `window.asleep = {...sessionStorage}, window.other = open(location.href), true`)
+	p.WaitFor(`!other.document.getElementById("sign-out").click()`)
+	p.WaitText("#token", "")
+	if stored("sessionStorage") || stored("other.sessionStorage") {
+		t.Error("the token outlived signing out in another tab")
+	}
+	browser.Eval[bool](p, `other.close(), !!Object.assign(sessionStorage, asleep)`)
+	p.Visit(s.Nodes[0].URL)
+	p.WaitText("#token", "")
+
 	p.Click("input[name=remember]")
 	signIn(p, readerToken)
 	p.WaitText(live, "")
@@ -61,7 +74,9 @@ func TestConsole_OffersOnlyWhatATokenMayDo(t *testing.T) {
 
 	p := s.open(readerToken, "queue")
 	p.WaitText(".jobs", "answered 500")
-	wantTexts(t, p, "main button")
+	wantTexts(t, p, "main button:not(.caption > *)") // but for those that export
+	turnTo(p, "rotas?edit=1", "Rotas")
+	wantTexts(t, p, ".heading .button")
 	turnTo(p, "cards/"+failed, "工单 4711")
 	wantTexts(t, p, ".heading button")
 
@@ -71,9 +86,15 @@ func TestConsole_OffersOnlyWhatATokenMayDo(t *testing.T) {
 	p.Click("#sign-out")
 	signIn(p, senderToken)
 	p.WaitText(".failure", "Not found")
-	wantTexts(t, p, "nav a", "Cards")
+	wantTexts(t, p, "nav a", "Cards", "Rotas", "Reports")
 	turnTo(p, "queue", "Cards")
 	wantTexts(t, p, ".card-link", "工单 4712")
 	p.Click(".card-link")
+
+	// It cannot search the directory, so it goes by ids.
+	p.ClickText(".heading button", "Send to more")
+	pick(p, "to", "wangwu, u0001", "u0001")
+	confirm(p)
+	p.WaitText(".people", "王五")
 	p.WaitText(".heading button", "Cancel card")
 }

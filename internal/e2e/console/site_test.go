@@ -49,10 +49,12 @@ func startSite(t *testing.T, nodes int, keys string) *site {
 		fmt.Fprint(w, `{"fields": [{"name": "订单号", "value": "PO-1001"}]}`)
 	})
 	company := rig.StartCompany(t, wecomsim.Config{}, crowdSize)
+	company.Sim.PutDepartments(wecomsim.Department{ID: 2, Name: "财务部"})
 	company.Sim.AddUsers(
-		wecomsim.User{ID: "zhangsan", Name: "张三"},
+		wecomsim.User{ID: "zhangsan", Name: "张三", Leader: "lisi"},
 		wecomsim.User{ID: "lisi", Name: "李四"},
-		wecomsim.User{ID: "wangwu", Name: "王五"},
+		wecomsim.User{ID: "wangwu", Name: "王五", Departments: []int{2}},
+		wecomsim.User{ID: "zhaoliu", Name: "赵六", Departments: []int{2}},
 	)
 	company.AppConfig = `adopt = { keys = ["claim"] }`
 	s.Cluster = rig.Start(t, rig.Options{Nodes: nodes, Company: company, Config: fmt.Sprintf(`%s
@@ -88,6 +90,14 @@ func (s *site) post(path string, body any) {
 	s.t.Helper()
 	rig.Check(s.t, s.API().Call(s.t.Context(), http.MethodPost, path, body, nil))
 }
+
+func (s *site) put(path string, body any) {
+	s.t.Helper()
+	rig.Check(s.t, s.API().Call(s.t.Context(), http.MethodPut, path, body, nil))
+}
+
+// readDirectory is for a test that needs every name from the start.
+func (s *site) readDirectory() { s.post("/v1/directory/"+rig.AppName+"/sync", nil) }
 
 func (s *site) card(id string) view.Detail {
 	s.t.Helper()

@@ -16,9 +16,12 @@ export const now = () => Date.now() + clockOffset;
 
 // ApiError has the status of a refusal, or 0 if no answer came.
 export class ApiError extends Error {
-  constructor(status, detail = "") {
+  constructor(status, { detail = "", errors: [first] = [] } = {}) {
     super(detail);
     this.status = status;
+    // field is the part of the request's body that is at fault, if any, and problem says how.
+    this.field = first?.location?.replace(/^(body|path)\./, "");
+    this.problem = first?.message;
   }
 }
 
@@ -36,9 +39,15 @@ export function explain(error) {
     case 404:
       return say("没有找到：可能已被清理，或这个令牌无权查看。", "Not found: it may have been purged, or this token may not see it.");
     case 409:
-      return say("状态已经变了，这个操作不再适用。", "Things have changed, and this no longer applies.");
+      if (error.message.includes("raise-format")) {
+        return say("集群还在使用旧的存储格式。所有节点升级后，请运行 dibs member raise-format。",
+          "The cluster still uses an earlier stored format. Once every node is upgraded, run dibs member raise-format.");
+      }
+      return say("按目前的情况，这个操作不适用。", "As things now stand, this does not apply.");
     case 410:
       return say("集群已从备份恢复，请回到第一页。", "The cluster has been restored from a backup. Go back to the first page.");
+    case 422:
+      return say("填写的内容有误。", "Something that was filled in is wrong.");
     case 503:
       return say("集群暂时无法应答，可能正在选举。", "The cluster cannot answer just now. It may be electing a leader.");
     default:
@@ -60,7 +69,7 @@ export async function open(path, { headers, ...options }) {
   clockOffset = Math.abs(offset) > 3000 ? offset : 0;
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, problem.detail);
+  throw new ApiError(response.status, problem);
 }
 
 // keepDigits saves a 64-bit id in a card's metadata from being rounded, where the browser can.
@@ -68,12 +77,13 @@ function keepDigits(key, value, context) {
   return context && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value;
 }
 
-async function request(path, options) {
+const readJSON = async (response) => JSON.parse(await response.text(), keepDigits);
+
+async function request(path, options, read = readJSON) {
   const abort = new AbortController();
   const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
   try {
-    const response = await open(path, { ...options, signal: abort.signal });
-    return JSON.parse(await response.text(), keepDigits);
+    return await read(await open(path, { ...options, signal: abort.signal }));
   } catch (error) {
     throw error instanceof ApiError ? error : new ApiError(0);
   } finally {
@@ -83,9 +93,11 @@ async function request(path, options) {
 
 export const get = (path, query) => request(withQuery(path, query));
 
-// post takes the caller's key, so that repeating an order whose answer was lost is safe.
-export const post = (path, body, key) =>
-  request(path, { method: "POST", body: JSON.stringify(body), headers: { "Idempotency-Key": key } });
+export const getBlob = (path, type) => request(path, { headers: { Accept: type } }, (response) => response.blob());
+
+// change takes the caller's key, so that repeating an order whose answer was lost is safe.
+export const change = (method, path, body, key) =>
+  request(path, { method, body: JSON.stringify(body), headers: key && { "Idempotency-Key": key } });
 
 // getPage fills a page. A filter that matches little gives short pages, so it
 // asks a few times before leaving the rest to the reader.
@@ -95,7 +107,7 @@ export async function getPage(path, { limit, cursor, ...filters }) {
   let page = { items: [], more: true, next_cursor: cursor };
   for (let n = 0; n < maxRequests && page.more && page.items.length < limit; n++) {
     const next = await get(path, { ...filters, cursor: page.next_cursor, limit: Math.min(limit - page.items.length, maxLimit) });
-    page = { ...next, items: page.items.concat(next.items) };
+    page = { ...page, next_cursor: undefined, ...next, items: page.items.concat(next.items) };
   }
   return page;
 }

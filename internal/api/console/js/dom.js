@@ -2,7 +2,7 @@
 // HTML, so no text from a card can become markup.
 
 const SVG = "http://www.w3.org/2000/svg";
-const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onclose"];
+const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onclose", "onkeydown", "onmousedown", "onblur"];
 
 // h("a.button.small", { href }, "text") makes an element. The attributes may be
 // left out. Children may be nested lists; those that are empty or false are skipped.
@@ -24,6 +24,7 @@ function build(create, name, rest) {
     else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
   }
   element.append(...present(rest));
+  if (element.matches("select[value], textarea[value]")) element.value = attributes.value;
   return element;
 }
 
@@ -58,22 +59,26 @@ function identity(node) {
   return `${node.nodeName} ${node.classList?.[0]} ${node.dataset?.key}`;
 }
 
+// A control keeps what the reader has put in it, unless the page now gives it something else.
 function update(old, fresh) {
   if (old instanceof Text) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return old;
   }
+  const [revalued, rechecked] = ["value", "checked"].map((name) => old.getAttribute(name) !== fresh.getAttribute(name));
   for (const name of old.getAttributeNames()) {
     // Whether a <details> is open is the reader's choice.
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) === value) continue;
-    old.setAttribute(name, value);
-    if (name === "value" && old instanceof HTMLInputElement) old.value = value;
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];
   patch(old, [...fresh.childNodes]);
+  // Setting even the same value would break off an input method's word.
+  const value = fresh.getAttribute("value") ?? "";
+  if (revalued && old.matches("input, select, textarea") && old.value !== value) old.value = value;
+  if (rechecked) old.checked = fresh.checked;
   return old;
 }
 

@@ -48,6 +48,14 @@ function span(ms) {
   return `${Math.floor(ms / unit)} ${name}`;
 }
 
+// lasting says how long something took, in at most two units.
+export function lasting(seconds) {
+  if (seconds < 60) return latency(seconds * SECOND);
+  const ms = Math.round(seconds) * SECOND;
+  const [unit, lesser] = [[DAY, HOUR], [HOUR, MINUTE], [MINUTE, SECOND]].find(([length]) => ms >= length);
+  return ms % unit < lesser ? span(ms) : `${span(ms)} ${span(ms % unit)}`;
+}
+
 // relative is an element such as "3 min ago", with the exact time as its tooltip.
 export function relative(time) {
   const past = now() - new Date(time);

@@ -11,3 +11,10 @@ export function currentRoute() {
 
 export const cardsAddress = (query) => withQuery("#/cards", query);
 export const cardAddress = (id) => `#/cards/${id}`;
+export const rotaAddress = (name, query) => withQuery(name ? `#/rotas/${name}` : "#/rotas", query);
+
+// goTo follows an address, or loads the page again if it is the open one.
+export function goTo(live, address) {
+  if (address === location.hash) live.refresh();
+  else location.hash = address;
+}

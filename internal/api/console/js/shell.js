@@ -5,9 +5,9 @@ import { h } from "./dom.js";
 import { clock } from "./format.js";
 import { icon } from "./icons.js";
 import { isDark, say, switchLanguage, switchTheme } from "./preferences.js";
-import { caller, mayWatchCluster } from "./session.js";
+import { caller, mayWatchCluster, operator } from "./session.js";
 import { term } from "./terms.js";
-import { button, empty, notice } from "./widgets.js";
+import { button, empty, notice, verbatim } from "./widgets.js";
 
 export function shell({ live, section, signOut }) {
   return [
@@ -18,7 +18,7 @@ export function shell({ live, section, signOut }) {
       h("div.tools",
         liveSwitch(live),
         preferenceButtons(live.draw),
-        h("span.caller", h("span", { translate: "no" }, caller.name), h("small", term("role", caller.role))),
+        h("span.caller", verbatim(operator() || caller.name), h("small", { title: caller.name }, term("role", caller.role))),
         iconButton("sign-out", "door", say("退出登录", "Sign out"), signOut),
       ),
     )),
@@ -49,6 +49,8 @@ function navigation(current) {
   const sections = [
     mayWatchCluster() && ["overview", say("概览", "Overview")],
     ["cards", say("卡片", "Cards")],
+    ["rotas", say("值班", "Rotas")],
+    ["reports", say("报表", "Reports")],
     mayWatchCluster() && ["queue", say("队列", "Queue")],
   ].filter(Boolean);
   return h("nav", sections.map(([name, label]) => h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, label)));

@@ -19,6 +19,14 @@ export const TERMS = {
     poll: ["投票", "Poll"],
     notice: ["通知", "Notice"],
   },
+  kind: {
+    claim: ["抢单", "Claim"],
+    approve: ["审批", "Approval"],
+    vote: ["投票", "Vote"],
+    form: ["表单", "Form"],
+    receipt: ["回执", "Receipt"],
+    notice: ["通知", "Notice"],
+  },
   state: {
     open: ["待响应", "Open", "busy"],
     processing: ["处理中", "Processing", "warn"],
@@ -33,6 +41,61 @@ export const TERMS = {
     approved: ["已通过", "Approved", "good"],
     rejected: ["已驳回", "Rejected", "bad"],
     closed: ["已结束", "Closed", "good"],
+  },
+  priority: {
+    high: ["高", "High", "bad"],
+    normal: ["普通", "Normal"],
+    low: ["低", "Low"],
+  },
+  step: {
+    waiting: ["未开始", "Not begun"],
+    open: ["审批中", "Open", "busy"],
+    approved: ["已通过", "Approved", "good"],
+    rejected: ["已驳回", "Rejected", "bad"],
+    ended: ["已终止", "Ended"],
+  },
+  audience: {
+    department: ["部门", "Department"],
+    tag: ["标签", "Tag"],
+    rota: ["值班表", "Rota"],
+    manager: ["上级", "Manager"],
+    everyone: ["所有人", "All"],
+  },
+  wait: {
+    paused: ["等队列恢复", "Waits for the queue to be resumed"],
+    outage: ["等目的地恢复正常", "Waits for the destination to come back"],
+    order_key: ["等排在前面的任务", "Waits for an earlier job"],
+    retry: ["等下一次重试", "Waits for another attempt"],
+    time: ["等预定的时间", "Waits for its time"],
+    allowance: ["等企业微信的消息额度", "Waits for room in WeCom's allowance"],
+    daily_limit: ["等应用的每日额度", "Waits for the app's daily limit"],
+    turn: ["马上轮到", "Waits for its turn"],
+  },
+  grouping: {
+    winner: ["胜出者", "Winner"],
+    app: ["渠道", "Channel"],
+    rule: ["规则", "Rule"],
+    client: ["调用方", "Client"],
+    pool: ["工单池", "Pool"],
+    day: ["日期", "Day"],
+  },
+  // What a report counts a card under.
+  counted: {
+    claimed: ["已接单", "Claimed"],
+    approved: ["已通过", "Approved"],
+    closed: ["已结束", "Closed"],
+    completed: ["通知", "Notices"],
+    open: ["待响应", "Open"],
+    cancelled: ["已取消", "Cancelled"],
+    expired: ["已过期", "Expired"],
+    rejected: ["已驳回", "Rejected"],
+    failed: ["未送达", "Undelivered"],
+  },
+  outdated: {
+    cancelled: ["卡片已取消", "Card since cancelled", "warn"],
+    released: ["卡片已退回", "Card since released", "warn"],
+    completed: ["卡片已完成", "Card since completed", "warn"],
+    decided: ["卡片已有结果", "Card since decided", "warn"],
   },
   resolution: {
     resolved: ["已恢复", "Resolved", "good"],
@@ -138,6 +201,9 @@ export const TERMS = {
     backup: ["备份", "Backups"],
     queue: ["队列", "Queue"],
     callback: ["回调", "Callbacks"],
+    directory: ["通讯录", "Directory"],
+    rota: ["值班表", "Rota"],
+    calendar: ["节假日历", "Calendar"],
     socket: ["机器人连接", "Bot socket"],
   },
 };
@@ -147,5 +213,8 @@ export function term(kind, value) {
   const words = TERMS[kind][value];
   return words ? say(words[0], words[1]) : value;
 }
+
+// choicesOf gives all the values of a kind as [value, label].
+export const choicesOf = (kind) => Object.keys(TERMS[kind]).map((value) => [value, term(kind, value)]);
 
 export const tone = (kind, value) => TERMS[kind][value]?.[2] ?? "plain";

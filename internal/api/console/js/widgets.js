@@ -1,10 +1,15 @@
 // Parts that several pages use. A tone is good, busy, warn, bad or plain.
 
+import { explain } from "./api.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { say } from "./preferences.js";
 import { mayWatchCluster } from "./session.js";
 import { term, tone } from "./terms.js";
+
+const TOAST_MS = 4000;
+
+let toastTimer = 0;
 
 // verbatim marks text that is somebody else's: it is neither translated nor
 // allowed to turn the direction of the text around it.
@@ -28,6 +33,31 @@ export function panel(name, title, aside, ...body) {
 export function notice(toneName, headline, detail, action) {
   return h(`div.notice.${toneName}`, { role: toneName === "bad" ? "alert" : "status" },
     icon(toneName), h("div", h("strong", headline), detail && h("p", detail)), action);
+}
+
+export const failure = (error) => notice("bad", explain(error), error.message && h("code", verbatim(error.message)));
+
+// warnings are a node's own, and so in English, all but the one that every rota meets once a year.
+export function warnings(texts = []) {
+  return texts.map((text) => {
+    const year = /^the calendar has no days of (\d+)/.exec(text)?.[1];
+    if (!year) return notice("warn", say("请注意", "Take note"), h("span", { lang: "en" }, verbatim(text)));
+    return notice("warn", say(`还没有 ${year} 年的节假日`, `The calendar has no holidays for ${year}`),
+      say("暂时按周一到周五算工作日。放假安排公布后，请在值班表列表页导入。", "Its workdays are Monday to Friday until an admin imports them, on the list of rotas."));
+  });
+}
+
+export function toast(text, { stays = false } = {}) {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  clearTimeout(toastTimer);
+  if (!stays) toastTimer = setTimeout(() => (element.textContent = ""), TOAST_MS);
+}
+
+export const backLink = (href, label) => h("a.back", { href }, icon("back"), label);
+
+export function tile(label, value, note, href) {
+  return h(href ? "a.tile.panel" : "div.tile.panel", { href }, h("span", label), h("strong", value), h("small", note));
 }
 
 export function empty(headline, detail, action) {

@@ -10,13 +10,13 @@ import { empty, outsideLink, verbatim } from "../widgets.js";
 const SOURCE_COLOURS = ["grey", "black", "red", "green"];
 const BUTTON_STYLES = [undefined, "primary", "secondary", "danger", "quiet"];
 
-export function phone(card, face) {
+export function phone(chat, face, caption) {
   return h("figure.phone",
     h("div.screen",
-      h("div.chat-name", verbatim(card.chat ?? card.app)),
-      face.card_type ? templateCard(face) : adopted(face),
+      h("div.chat-name", verbatim(chat)),
+      face && (face.card_type ? templateCard(face) : adopted(face)),
     ),
-    h("figcaption", say("卡片当前应有的样子（示意）", "How the card should look now (a sketch)")),
+    h("figcaption", caption),
   );
 }
 

@@ -1,14 +1,15 @@
 // The list of cards.
 
-import { getPage } from "../api.js";
+import { get, getPage } from "../api.js";
 import { h } from "../dom.js";
 import { relative } from "../format.js";
 import { say } from "../preferences.js";
-import { cardsAddress } from "../route.js";
-import { mayWatchCluster } from "../session.js";
+import { cardAddress, cardsAddress } from "../route.js";
+import { maySteerCards, mayWatchCluster } from "../session.js";
 import { badge, empty, table, termBadge, verbatim } from "../widgets.js";
-import { filterForm } from "./filters.js";
-import { cardLink, kindOf, progressOf, stateBadge, titleOf } from "./summary.js";
+import { cardsCSV } from "./exports.js";
+import { filterForm, requestOf } from "./filters.js";
+import { cardLink, kindOf, priorityBadge, progressOf, stateBadge, titleOf } from "./summary.js";
 
 const PAGE_SIZE = 30;
 const SEARCH_POLL_MS = 30_000;
@@ -16,33 +17,43 @@ const SEARCH_POLL_MS = 30_000;
 // lastList is where a card's page leads back to, filters and all.
 export let lastList = cardsAddress();
 
-export function listPage(live, query) {
+export function listPage(live, { query }) {
   lastList = cardsAddress(query);
   const { cursor, ...filters } = query;
-  const { q, user, ref, state, from, to } = filters;
+  const request = requestOf(filters);
+  // What is typed in the search box may be a person.
+  const asPerson = filters.q && !filters.user && !cursor && { ...filters, q: "", user: filters.q };
   const form = filterForm(live, filters);
   return {
     title: () => say("卡片", "Cards"),
     // A text search has no index, and may read every card: too much to repeat for each event.
-    concerns: () => !q,
-    pollMs: q ? SEARCH_POLL_MS : undefined,
-    load: () => getPage("cards", { q, user, ref, state, since: midnight(from, 0), until: midnight(to, 1), cursor, limit: PAGE_SIZE }),
-    view: (page) => [
+    concerns: () => !filters.q,
+    pollMs: filters.q ? SEARCH_POLL_MS : undefined,
+
+    async load() {
+      const [page, theirs] = await Promise.all([
+        getPage("cards", { ...request, cursor, limit: PAGE_SIZE }),
+        asPerson && get("cards", { ...requestOf(asPerson), limit: PAGE_SIZE }),
+      ]);
+      return { page, theirs: theirs?.items?.length > 0 && { ...theirs, filters: asPerson } };
+    },
+
+    view: ({ page, theirs }) => [
       h("div.heading", h("h1", say("卡片", "Cards")),
-        !mayWatchCluster() && h("span.muted", say("只显示这个令牌发出的卡片", "Only the cards that this token sent"))),
+        !mayWatchCluster() && h("span.muted", say("只显示这个令牌发出的卡片", "Only the cards that this token sent")),
+        h("div.actions",
+          cardsCSV(theirs && page.items.length === 0 ? requestOf(theirs.filters) : request),
+          maySteerCards() && h("a.button.primary", { href: cardAddress("new") }, say("发卡片", "New card")))),
       form(),
-      h("section.cards.panel",
+      (!theirs || page.items.length > 0 || page.more) && h("section.cards.panel",
         page.items.length > 0 ? cardTable(page.items) : nothing(page, query),
         pager(page, cursor, filters)),
+      theirs && h("section.cards.panel", { "data-key": "theirs" },
+        h("h2", say(["与 ", verbatim(theirs.filters.user), " 有关的卡片"], ["Cards that concern ", verbatim(theirs.filters.user)])),
+        cardTable(theirs.items),
+        pager(theirs, "", theirs.filters)),
     ],
   };
-}
-
-// midnight is the start of a day in the reader's zone, some days later.
-function midnight(day, daysLater) {
-  const time = new Date(`${day}T00:00`);
-  time.setDate(time.getDate() + daysLater);
-  return time.toJSON();
 }
 
 function cardTable(cards) {
@@ -51,7 +62,7 @@ function cardTable(cards) {
     key: card.id,
     cells: [
       [cardLink(card.id, titleOf(card)), card.ref && card.ref !== titleOf(card) && h("small", verbatim(card.ref))],
-      h("span.badges", stateBadge(card), deliveryBadge(card)),
+      h("span.badges", stateBadge(card), priorityBadge(card), deliveryBadge(card)),
       kindOf(card),
       progressOf(card),
       verbatim(card.app ?? card.bot),
@@ -62,7 +73,7 @@ function cardTable(cards) {
 
 // deliveryBadge speaks up only when delivery is not as it should be.
 function deliveryBadge({ delivery }) {
-  if (delivery.stale) return badge("warn", say("显示滞后", "Stale"));
+  if (delivery.stale) return badge("warn", say("未同步", "Stale"));
   return delivery.state !== "accepted" && termBadge("delivery", delivery.state);
 }
 
@@ -70,7 +81,7 @@ function nothing(page, query) {
   if (page.more) return empty(say("最近的卡片里没有符合条件的", "None of the recent cards match"), say("可以继续查找更早的卡片。", "Older ones may."));
   if (Object.keys(query).length > 0) {
     return empty(say("没有符合条件的卡片", "No card matches"),
-      say("成员账号和业务单号需要完全一致。", "A user id and a ref must be given in full."),
+      say("姓名、账号和业务单号需要完全一致；按姓名查找需要应用的通讯录。", "A name, a user id and a ref must be given in full, and a name needs the app's directory."),
       h("a.button", { href: cardsAddress() }, say("清除筛选", "Clear the filters")));
   }
   return empty(say("还没有卡片", "No cards yet"), say(

@@ -25,7 +25,7 @@ export class Doctor {
 
   // follow runs the checks again if the status suggests that they would differ.
   follow({ leader, healthy, bots, queue, replies }) {
-    const destinations = queue.map(({ paused, dead, trouble }) => [paused, dead > 0, Boolean(trouble)]);
+    const destinations = queue.map(({ paused, dead, trouble, failing }) => [paused, dead > 0, Boolean(trouble), Boolean(failing)]);
     const state = JSON.stringify([leader, healthy, replies.length > 0, bots.map((bot) => bot.connected), destinations]);
     if (state === this.#examined || this.#running) return;
     this.#examined = state;

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { say } from "../preferences.js";
 import { Doctor } from "./doctor.js";
-import { health } from "./health.js";
+import { health, loadStuck } from "./health.js";
 import { nodesPanel } from "./nodes.js";
 import { loadRecent, recentPanel } from "./recent.js";
 import { repliesPanel } from "./replies.js";
@@ -21,12 +21,13 @@ export function overviewPage(live) {
       const status = await get("status");
       doctor.follow(status);
       // Cards need a leader, and the overview matters most when there is none.
-      return { status, activity, recent: status.current ? await loadRecent(activity, previous?.recent) : previous?.recent };
+      const [recent, stuck] = status.current ? await Promise.all([loadRecent(activity, previous?.recent), loadStuck()]) : [previous?.recent, previous?.stuck];
+      return { status, activity, recent, stuck };
     },
 
-    view: ({ status, activity, recent }) => [
+    view: ({ status, activity, recent, stuck }) => [
       h("div.heading", h("h1", say("概览", "Overview"))),
-      health(status),
+      health(status, stuck),
       tiles(status),
       h("div.overview-layout",
         h("div.column", repliesPanel(status.replies), recent && recentPanel(activity, recent)),

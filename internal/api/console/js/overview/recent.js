@@ -2,7 +2,7 @@
 
 import { CARDS_KEPT } from "../activity.js";
 import { get } from "../api.js";
-import { describe } from "../cards/events.js";
+import { describe, namesInEvent } from "../cards/events.js";
 import { cardLink, loadTitles, progressOf, stateBadge, titleOf } from "../cards/summary.js";
 import { h } from "../dom.js";
 import { counted, number, relative } from "../format.js";
@@ -23,7 +23,7 @@ export function recentPanel({ presses, latest }, { titles, quiet }) {
   const count = say(`打开控制台以来 ${number(presses)} 次点击`, `Since the console opened: ${counted(presses, "press", "presses")}`);
   const rows = [
     ...latest.map((event) =>
-      row(event.card_id, titles.get(event.card_id), event.timestamp, describe(event, null, new Map([[event.actor, event.actor_name]])))),
+      row(event.card_id, titles.get(event.card_id), event.timestamp, describe(event, new Map(namesInEvent(event))))),
     ...quiet.map((card) => row(card.id, titleOf(card), card.updated_at, [stateBadge(card), h("span", progressOf(card))])),
   ];
   return panel("recent", say("最近动态", "Recent activity"), presses > 0 && count,

@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { counted, latency, number, relative, sum } from "../format.js";
 import { say } from "../preferences.js";
 import { cardsAddress } from "../route.js";
+import { tile } from "../widgets.js";
 
 export function tiles({ cards, queue, replies, backups, last_backup: lastBackup }) {
   const dead = sum(queue, (destination) => destination.dead);
@@ -16,16 +17,12 @@ export function tiles({ cards, queue, replies, backups, last_backup: lastBackup 
   return h("div.tiles",
     tile(say("未结束的卡片", "Unfinished cards"), number(cards.unfinished), [
       say(`共 ${number(cards.stored)} 张`, `of ${number(cards.stored)}`),
-      cards.stale > 0 && [" · ", warning(say(`${number(cards.stale)} 张显示滞后`, `${number(cards.stale)} stale`))],
+      cards.stale > 0 && [" · ", warning(say(`${number(cards.stale)} 张未同步`, `${number(cards.stale)} stale`))],
     ], cardsAddress()),
     tile(say("最慢的应答", "Slowest reply"), presses > 0 ? latency(Math.max(...replies.map((interval) => interval.max_ms))) : "–",
       say(`15 分钟内 ${number(presses)} 次点击`, `${counted(presses, "press", "presses")} in 15 min`)),
     tile(say("排队的任务", "Waiting jobs"), number(sum(queue, (destination) => destination.waiting)),
-      dead > 0 ? warning(say(`另有 ${number(dead)} 个失败任务`, `and ${number(dead)} dead`)) : say("没有失败任务", "No dead jobs"), "#/queue"),
+      dead > 0 ? warning(say(`另有 ${number(dead)} 个死信任务`, `and ${number(dead)} dead`)) : say("没有死信任务", "No dead jobs"), "#/queue"),
     tile(say("上次备份", "Last backup"), lastBackup ? relative(lastBackup) : "–", backupNote),
   );
-}
-
-function tile(label, value, note, href) {
-  return h(href ? "a.tile.panel" : "div.tile.panel", { href }, h("span", label), h("strong", value), h("small", note));
 }

@@ -4,20 +4,21 @@ import { get } from "../api.js";
 import { loadTitles } from "../cards/summary.js";
 import { orderButton } from "../confirm.js";
 import { h } from "../dom.js";
-import { moment, number, relative } from "../format.js";
+import { number, relative } from "../format.js";
 import { say } from "../preferences.js";
-import { maySteerQueue } from "../session.js";
+import { isAdmin } from "../session.js";
 import { term } from "../terms.js";
-import { badge, notice, verbatim } from "../widgets.js";
+import { notice, verbatim } from "../widgets.js";
 import { jobList } from "./jobs.js";
 import { destinationOrders, pathOf, resumeAllOrder } from "./orders.js";
+import { failureOf, standingBadge, waitLines } from "./standing.js";
 
 const FEW_JOBS = 5;
 const MANY_JOBS = 100;
 
 export function queuePage(live) {
   const expanded = new Set();
-  const steer = (orders) => maySteerQueue() && h("div.actions", orders.map((order) => orderButton(order, () => live.refresh())));
+  const steer = (orders) => isAdmin() && h("div.actions", orders.map((order) => orderButton(order, () => live.refresh())));
 
   // A list is a destination's jobs in one state.
   async function loadList(destination, state) {
@@ -48,7 +49,7 @@ export function queuePage(live) {
     view: ({ destinations, titles }) => [
       h("div.heading",
         h("h1", say("队列", "Queue")),
-        !maySteerQueue() && h("span.muted", say("暂停、恢复和重试需要管理员令牌", "Pausing, resuming and retrying need an admin's token")),
+        !isAdmin() && h("span.muted", say("暂停、恢复和重试需要管理员令牌", "Pausing, resuming and retrying need an admin's token")),
         destinations.filter((destination) => destination.paused).length > 1 && steer([resumeAllOrder()]),
       ),
       destinations.map((destination) => destinationPanel(destination, titles, steer)),
@@ -64,31 +65,22 @@ function rank({ name, dead }) {
 }
 
 function destinationPanel(destination, titles, steer) {
-  const { name, trouble, lists } = destination;
+  const { name, waits, lists } = destination;
+  const failure = failureOf(destination);
   const [kind] = name.split(":");
   const figure = (label, value, alarming) => h("div.figure", h(alarming ? "strong.warning" : "strong", value), h("small", label));
   return h("section.destination.panel", { "data-key": name },
     h("header",
-      h("div.name", h("h2", verbatim(name), stateBadge(destination)), h("small", term("destination", kind))),
+      h("div.name", h("h2", verbatim(name), standingBadge(destination)), h("small", term("destination", kind))),
       kind !== "adopt" && h("div.figures",
         figure(say("排队", "Waiting"), number(destination.waiting)),
-        figure(say("失败", "Dead"), number(destination.dead), destination.dead > 0),
+        figure(say("死信", "Dead"), number(destination.dead), destination.dead > 0),
         figure(say("最早入队", "Oldest"), destination.oldest_at ? relative(destination.oldest_at) : "–"),
       ),
       steer(destinationOrders(destination)),
     ),
-    trouble && notice("bad",
-      say(`自 ${moment(trouble.since)} 起持续出错；排除故障后，任务会自动继续`,
-        `Failing since ${moment(trouble.since)}. Its jobs go on by themselves once the cause is mended`),
-      verbatim(`${trouble.node}: ${trouble.error}`)),
+    failure && notice(failure.tone, [verbatim(name), " ", failure.headline], failure.detail),
+    waits && notice("warn", say("有消息在等待发送", "Some sends have to wait"), waitLines(waits)),
     lists.filter(({ jobs }) => jobs.length > 0).map((list) => jobList(destination, list, titles, steer)),
   );
-}
-
-function stateBadge({ paused, trouble, configured, dead }) {
-  if (paused) return badge("warn", say("已暂停", "Paused"));
-  if (trouble) return badge("bad", say("故障", "Failing"));
-  if (!configured) return badge("warn", say("已不在配置中", "No longer configured"));
-  if (dead > 0) return badge("warn", say("待处理", "Needs attention"));
-  return badge("good", say("正常", "Running"));
 }
