@@ -55,6 +55,7 @@ export function ask(order, onDone) {
     }
     state.busy = false;
     draw();
+    dialog.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
   }
 
   async function give() {

@@ -9,6 +9,7 @@ import { verbatim } from "./widgets.js";
 
 const PAUSE_MS = 150;
 const CHIPS_SHOWN = 200;
+const LONGEST_NAME = 64;
 // As in a column pasted from a spreadsheet, or WeCom's own "a|b".
 const SEPARATORS = /[\s,;|，；、]+/;
 
@@ -153,7 +154,7 @@ export function otherPicks(rotas, { manager = false } = {}) {
 async function find(typed, { app, groups, extras = [] }) {
   const kinds = groups ? [["user", 8], ["department", 4], ["tag", 4]] : [["user", 8]];
   const ids = typed.split(SEPARATORS).filter(Boolean);
-  const listed = typed ? await Promise.all(kinds.map(([kind, limit]) => search(app, kind, typed, limit).catch(() => []))) : [];
+  const listed = typed && typed.length <= LONGEST_NAME ? await Promise.all(kinds.map(([kind, limit]) => search(app, kind, typed, limit).catch(() => []))) : [];
   const others = extras.filter((pick) => `${wordsFor(pick)} ${term("audience", pick.kind)}`.toLowerCase().includes(typed.toLowerCase()));
   const found = [...listed.flat(), ...others];
   const isExact = (pick) => (pick.kind === "user" && sameID(pick.id, typed)) || pick.name === typed;

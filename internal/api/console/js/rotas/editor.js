@@ -99,7 +99,7 @@ function requestOf({ name, app, time_zone: zone, fallback, layers }) {
     layers: layers.map(({ users, start, turn, days, weekdays, opens, closes }) => ({
       users: users.users, start, turn: asDuration(turn) ?? "",
       days: days === "chosen" ? WEEKDAYS.filter((day) => weekdays[day]) : days,
-      hours: opens || closes ? `${opens || "00:00"}-${closes || "24:00"}` : undefined,
+      hours: opens || closes ? `${opens || "00:00"}-${(closes || "00:00").replace("00:00", "24:00")}` : undefined,
     })),
   };
 }
