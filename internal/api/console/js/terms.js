@@ -204,6 +204,12 @@ export const TERMS = {
     directory: ["通讯录", "Directory"],
     rota: ["值班表", "Rota"],
     calendar: ["节假日历", "Calendar"],
+    cluster: ["集群身份", "Cluster identity"],
+    contents: ["节点间数据一致", "Nodes' contents"],
+    data: ["数据文件", "Data files"],
+    retention: ["保留期限", "Retention"],
+    port: ["端口", "Port"],
+    forward: ["回调转发", "Forwarding"],
     socket: ["机器人连接", "Bot socket"],
   },
 };
