@@ -201,7 +201,7 @@ func (t terms) order(c *cardState, verb string) (obeyed bool) {
 		c.state = "cancelled"
 	case verb == "close" && state == "open" && (t.rule == "poll" || t.rule == "claim" && c.winners != ""):
 		t.decide(c)
-	case verb == "release" && state == "held":
+	case verb == "release" && (state == "held" || state == "failed" && t.hold):
 		c.reopen()
 	case verb == "complete" && state == "held":
 		c.state = "completed"
