@@ -1,15 +1,24 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"dibs/internal/card"
 	"dibs/store/kv"
 	"maps"
 	"slices"
+	"time"
+)
+
+const (
+	// sendAgainAfter is how long a card that nobody got waits, before a report sends it again.
+	sendAgainAfter = time.Minute
+	// cardWeight is about how many alerts cost as much to change as one card does.
+	cardWeight = 50
 )
 
 // ReportAlerts is a sender's word on one group of alerts. The reply has the card
-// of the group, if any.
+// of the group, if any, and More if the command should be given again.
 type ReportAlerts struct {
 	// Once is needed only for a client's own key.
 	Once Once `cbor:"1,keyasint,omitzero"`
@@ -27,19 +36,23 @@ type ReportAlerts struct {
 	MaxBacklog int `cbor:"8,keyasint,omitempty"`
 }
 
-// groupRecord is what a repeated report needs to know of a group, which may be large.
+// groupRecord is what can be known of a group without loading its alerts, which may be many.
 type groupRecord struct {
 	Source string `cbor:"1,keyasint"`
 	// Digest is that of the last report, for as long as its repeat would change nothing.
 	Digest  uint64  `cbor:"2,keyasint,omitempty"`
 	Current card.ID `cbor:"3,keyasint,omitzero"`
+	// Cards are the stored ones that have any of its alerts.
+	Cards []card.ID `cbor:"4,keyasint,omitempty"`
+	// SentAt is when one was last made, or sent again.
+	SentAt card.Time `cbor:"5,keyasint,omitempty"`
 }
 
 // alertGroup is a group that a transaction has loaded.
 type alertGroup struct {
-	tx   *Tx
-	name string
-	groupRecord
+	tx     *Tx
+	name   string
+	record groupRecord
 	card.AlertGroup
 }
 
@@ -54,103 +67,185 @@ func identityKey(source string, identity uint64) kv.Key {
 	return kv.NewKey().Text("in").Text(source).Number(identity)
 }
 
-func (tx *Tx) loadGroup(name string) (g *alertGroup, stored bool) {
-	g = &alertGroup{tx: tx, name: name}
-	stored = tx.kv.Get(kv.Alerts, groupKey(name), &g.groupRecord) && tx.kv.Get(kv.Alerts, groupAlertsKey(name), &g.AlertGroup)
-	return g, stored
+func (tx *Tx) groupRecord(name string) (record groupRecord) {
+	tx.kv.Get(kv.Alerts, groupKey(name), &record)
+	return record
 }
 
-// Unchanged returns a group's card if a report with this digest would change nothing.
-func (tx *Tx) Unchanged(group string, digest uint64) *Detail {
-	var record groupRecord
-	if !tx.kv.Get(kv.Alerts, groupKey(group), &record) || record.Digest != digest || digest == 0 {
+func (tx *Tx) loadGroup(name string) (g *alertGroup, stored bool) {
+	g = &alertGroup{tx: tx, name: name, record: tx.groupRecord(name)}
+	return g, tx.kv.Get(kv.Alerts, groupAlertsKey(name), &g.AlertGroup)
+}
+
+// Unchanged returns a group's card if a report with this digest would change nothing now.
+func (tx *Tx) Unchanged(group string, digest uint64, now card.Time) *Detail {
+	record := tx.groupRecord(group)
+	if record.Digest != digest || digest == 0 {
 		return nil
+	}
+	for _, id := range record.Cards {
+		if c := tx.load(id); c == nil || c.card().ActionLapsed(now) || record.sendsAgain(c, now) {
+			return nil
+		}
 	}
 	return tx.Detail(record.Current)
 }
 
+// sendsAgain reports whether a report sends a card again, since its messages all
+// went into summaries, or failed.
+func (r groupRecord) sendsAgain(c *loadedCard, now card.Time) bool {
+	if c.Status.State != card.Open || c.Status.ActedBy != "" || c.Status.Acknowledged || now < r.SentAt.Add(sendAgainAfter) {
+		return false
+	}
+	delivery := c.detail().Delivery.State
+	return delivery == card.Merged || delivery == card.NotSent
+}
+
 func (cmd ReportAlerts) apply(tx *Tx) Reply {
 	return tx.receipts.once(cmd.Once, func() Reply {
-		if same := tx.Unchanged(cmd.Group, cmd.Digest); same != nil {
+		if same := tx.Unchanged(cmd.Group, cmd.Digest, tx.now); same != nil {
 			return Reply{Card: same}
 		}
 		g, stored := tx.loadGroup(cmd.Group)
 		var episode card.Episode
-		if g.Source = cmd.Source; !stored && tx.kv.Get(kv.Series, kv.Key(cmd.Group), &episode) {
+		if g.record.Source = cmd.Source; !stored && tx.kv.Get(kv.Series, kv.Key(cmd.Group), &episode) {
 			g.AlertGroup = card.GroupOf(episode)
 		}
 		if !cmd.Acknowledge {
 			return cmd.report(g)
 		}
-		if c := tx.edit(g.AlertGroup.Current); c != nil {
+		if c := tx.edit(g.Current); c != nil {
 			c.decide(card.Acknowledge{})
 		}
-		return Reply{Card: tx.Detail(g.AlertGroup.Current)}
+		return Reply{Card: tx.Detail(g.Current)}
 	})
 }
 
 func (cmd ReportAlerts) report(g *alertGroup) Reply {
-	tx, report := g.tx, cmd.Report
-	report.Firing = slices.DeleteFunc(report.Firing, func(a card.Firing) bool {
-		_, late := tx.receipts.recall(cmd.resolvedKey(a.Mark))
-		return late
-	})
-	digest := cmd.Digest
-	if len(report.Firing) < len(cmd.Report.Firing) {
-		report.Whole, digest = false, 0 // It is out of date now, and may be news later.
+	tx, before := g.tx, g.Current
+	report := cmd.withoutLateCopies(tx)
+	next := g.With(report, tx.now)
+	// The same report will mean more later, if it is late now or cannot yet remove what it leaves out.
+	if g.record.Digest = cmd.Digest; len(report.Firing) < len(cmd.Report.Firing) || report.Whole && len(next.Alerts) > len(report.Firing) {
+		g.record.Digest = 0
 	}
-	before := g.AlertGroup.Current
-	if refusal := g.place(g.With(report, tx.now), card.Reported, digest, cmd.MaxBacklog); refusal != nil {
+	if refusal := g.place(next, card.Reported, cmd.MaxBacklog); refusal != nil {
 		return *refusal
 	}
-	cmd.resolveElsewhere(tx)
-	return Reply{Card: tx.Detail(g.AlertGroup.Current), Created: g.AlertGroup.Current != before}
+	g.sendAgain()
+	cmd.rememberResolved(tx)
+	more := cmd.resolveElsewhere(tx)
+	return Reply{Card: tx.Detail(g.Current), Created: g.Current != before, More: more}
 }
 
 func (cmd ReportAlerts) resolvedKey(mark uint64) kv.Key {
 	return kv.NewKey().Text("resolved").Text(cmd.Source).Number(mark)
 }
 
-// resolveElsewhere takes the resolved alerts out of the source's other groups. A
-// sender whose routes have changed resolves an alert under another group key.
-func (cmd ReportAlerts) resolveElsewhere(tx *Tx) {
-	groups := map[string]bool{}
-	for _, o := range cmd.Report.Resolved {
-		prefix := identityKey(cmd.Source, o.Identity)
-		for k := range tx.kv.Scan(kv.Alerts, prefix, nil) {
-			groups[string(k[len(prefix):])] = true
+func (cmd ReportAlerts) withoutLateCopies(tx *Tx) card.AlertReport {
+	report := cmd.Report
+	report.Firing = slices.DeleteFunc(report.Firing, func(a card.Firing) bool {
+		_, late := tx.receipts.recall(cmd.resolvedKey(a.Mark))
+		return late
+	})
+	if len(report.Firing) < len(cmd.Report.Firing) {
+		if report.Whole = false; !slices.ContainsFunc(report.Firing, card.Firing.Named) {
+			report.Firing = nil
 		}
+	}
+	return report
+}
+
+func (cmd ReportAlerts) rememberResolved(tx *Tx) {
+	if !cmd.LateCopies {
+		return
+	}
+	// In the order of their keys, or else each would move all those after it.
+	for _, o := range slices.SortedFunc(slices.Values(cmd.Report.Resolved), func(a, b card.Occurrence) int { return cmp.Compare(a.Mark, b.Mark) }) {
 		// A second copy must not put off the time from which the alert can fire again.
-		if _, known := tx.receipts.recall(cmd.resolvedKey(o.Mark)); cmd.LateCopies && !known {
+		if _, known := tx.receipts.recall(cmd.resolvedKey(o.Mark)); !known {
 			tx.receipts.remember(cmd.resolvedKey(o.Mark), receipt{}, card.LateCopyTime)
 		}
 	}
-	delete(groups, cmd.Group)
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
+}
+
+// resolveElsewhere takes the resolved alerts out of the source's other groups. A
+// sender whose routes have changed resolves an alert under another group key.
+func (cmd ReportAlerts) resolveElsewhere(tx *Tx) (more bool) {
+	resolved := map[string][]card.Occurrence{}
+	for _, o := range cmd.Report.Resolved {
+		prefix := identityKey(cmd.Source, o.Identity)
+		for k := range tx.kv.Scan(kv.Alerts, prefix, nil) {
+			name := string(k[len(prefix):])
+			resolved[name] = append(resolved[name], o)
+		}
+	}
+	delete(resolved, cmd.Group)
+	budget := card.MaxFollowed
+	for _, name := range slices.Sorted(maps.Keys(resolved)) {
+		if budget <= 0 {
+			return true
+		}
 		g, _ := tx.loadGroup(name)
-		g.place(g.Without(cmd.Report.Resolved), card.CardChanged, 0, 0)
+		next := g.Without(resolved[name])
+		if len(next.Alerts) == len(g.Alerts) {
+			continue
+		}
+		if !slices.ContainsFunc(next.Alerts, card.Firing.Named) {
+			next.Alerts = nil // The rest has moved with them.
+		}
+		budget -= cardWeight + len(g.Alerts)
+		g.change(next, card.CardChanged)
+	}
+	return false
+}
+
+// change is place for any cause but a report on the group. If a new card is
+// refused, the next report tries again.
+func (g *alertGroup) change(next card.AlertGroup, cause card.Cause) {
+	if g.record.Digest = 0; g.place(next, cause, 0) != nil {
+		g.save(next)
 	}
 }
 
 // place stores the group as next, with a card for each alert that needs one. If
 // that card is refused, nothing changes.
-func (g *alertGroup) place(next card.AlertGroup, cause card.Cause, digest uint64, maxBacklog int) *Reply {
-	tx := g.tx
-	p := next.Place(g.AlertGroup, cause, tx.Card, tx.newCardID(), tx.now)
+func (g *alertGroup) place(next card.AlertGroup, cause card.Cause, maxBacklog int) (refusal *Reply) {
+	tx, cards := g.tx, map[card.ID]card.Card{}
+	for _, id := range g.Cards() {
+		if c := tx.load(id); c != nil {
+			cards[id] = c.card()
+		}
+	}
+	p := next.Place(g.AlertGroup, cause, cards, tx.newCardID(), tx.now)
 	if p.New != nil {
 		create := Create{ID: p.Group.Current, Spec: *p.New, To: p.Group.Look.To, MaxBacklog: maxBacklog}
+		if create.Spec.NeedsMembers(create.To) && !tx.Directory(create.Spec.Channel).lists(create.To) {
+			create.Spec.RemindByAudience(create.To)
+		}
 		if reply := create.apply(tx); reply.Refusal != nil {
 			return &reply
 		}
-		tx.edit(create.ID).Series = g.name
+		tx.edit(create.ID).Series, g.record.SentAt = g.name, tx.now
 	}
-	g.save(p.Group, digest)
+	g.save(p.Group)
 	for _, in := range p.Inputs {
-		if c := tx.edit(in.Card); c != nil {
-			c.decide(in.Input)
-		}
+		tx.edit(in.Card).decide(in.Input)
 	}
 	return nil
+}
+
+func (g *alertGroup) sendAgain() {
+	record := g.tx.groupRecord(g.name)
+	unsent := slices.DeleteFunc(slices.Clone(record.Cards), func(id card.ID) bool { return !record.sendsAgain(g.tx.load(id), g.tx.now) })
+	if len(unsent) == 0 || g.Look == nil {
+		return
+	}
+	record.SentAt = g.tx.now
+	g.tx.kv.Put(kv.Alerts, groupKey(g.name), record)
+	for _, id := range unsent {
+		g.tx.edit(id).decide(card.SendAgain{To: g.Look.To})
+	}
 }
 
 // newCardID is for a card that no command names. Made counts each card, so no two are alike.
@@ -161,11 +256,27 @@ func (tx *Tx) newCardID() card.ID {
 	return id
 }
 
-func (g *alertGroup) save(next card.AlertGroup, digest uint64) {
+func (g *alertGroup) save(next card.AlertGroup) {
 	file := g.tx.kv
-	identities := func(of card.AlertGroup) (all []uint64) {
-		for _, a := range of.Alerts {
-			all = append(all, a.Identity)
+	file.Delete(kv.Series, kv.Key(g.name))
+	g.reindex(next)
+	g.AlertGroup, g.record.Current = next, next.Current
+	g.record.Cards = slices.DeleteFunc(next.Cards(), func(id card.ID) bool { return g.tx.load(id) == nil })
+	if len(g.record.Cards) == 0 {
+		g.reindex(card.AlertGroup{})
+		file.Delete(kv.Alerts, groupKey(g.name))
+		file.Delete(kv.Alerts, groupAlertsKey(g.name))
+		return
+	}
+	file.Put(kv.Alerts, groupKey(g.name), g.record)
+	file.Put(kv.Alerts, groupAlertsKey(g.name), next)
+}
+
+func (g *alertGroup) reindex(next card.AlertGroup) {
+	identities := func(of card.AlertGroup) []uint64 {
+		all := make([]uint64, len(of.Alerts))
+		for i, a := range of.Alerts {
+			all[i] = a.Identity
 		}
 		slices.Sort(all)
 		return all
@@ -173,34 +284,23 @@ func (g *alertGroup) save(next card.AlertGroup, digest uint64) {
 	had, has := identities(g.AlertGroup), identities(next)
 	for _, identity := range had {
 		if _, kept := slices.BinarySearch(has, identity); !kept {
-			file.Delete(kv.Alerts, identityKey(g.Source, identity).Tail(g.name))
+			g.tx.kv.Delete(kv.Alerts, identityKey(g.record.Source, identity).Tail(g.name))
 		}
 	}
 	for _, identity := range has {
 		if _, known := slices.BinarySearch(had, identity); !known && identity != 0 {
-			file.Mark(kv.Alerts, identityKey(g.Source, identity).Tail(g.name))
+			g.tx.kv.Mark(kv.Alerts, identityKey(g.record.Source, identity).Tail(g.name))
 		}
 	}
-	g.AlertGroup, g.groupRecord = next, groupRecord{g.Source, digest, next.Current}
-	file.Delete(kv.Series, kv.Key(g.name))
-	if len(next.Alerts) == 0 {
-		file.Delete(kv.Alerts, groupKey(g.name))
-		file.Delete(kv.Alerts, groupAlertsKey(g.name))
-		return
-	}
-	file.Put(kv.Alerts, groupKey(g.name), g.groupRecord)
-	file.Put(kv.Alerts, groupAlertsKey(g.name), next)
 }
 
-// group returns the group whose alerts the card has or had, or nil.
+// group returns the group of which the card has alerts, or nil.
 func (c *loadedCard) group() *alertGroup {
-	if c.Series == "" {
+	if c.Series == "" || !slices.Contains(c.tx.groupRecord(c.Series).Cards, c.id) {
 		return nil
 	}
-	if g, stored := c.tx.loadGroup(c.Series); stored {
-		return g
-	}
-	return nil
+	g, _ := c.tx.loadGroup(c.Series)
+	return g
 }
 
 // tendAlerts gives a new card to the alerts that this one, once changed, no longer covers.
@@ -210,16 +310,32 @@ func (c *loadedCard) tendAlerts(before card.Card) {
 	if !changed || now.Resolution != "" {
 		return
 	}
-	if g := c.group(); g != nil && g.place(g.AlertGroup, card.CardChanged, 0, 0) != nil {
-		g.save(g.AlertGroup, 0) // The next report tries again.
+	g := c.group()
+	if g == nil {
+		return
 	}
+	next, cause := g.AlertGroup, card.CardChanged
+	// Whoever is on call could not be reached, so the rota's fallback is asked too.
+	if now.Undeliverable && g.Look != nil {
+		r, _ := c.tx.Rotas().Get(g.Look.To.Rota)
+		if users := card.Distinct(slices.Concat(g.Look.To.Users, r.Definition.Fallback)); len(users) > len(card.Distinct(g.Look.To.Users)) {
+			next.Look, cause = new(*g.Look), card.Reported
+			next.Look.To.Users = users
+		}
+	}
+	g.change(next, cause)
 }
 
-// leaveGroup forgets the alerts of a card that is purged. Any that is reported again gets a new one.
+// leaveGroup is for a card that is purged. Any of its alerts that is reported again
+// gets a new one, and the group goes with its last card.
 func (c *loadedCard) leaveGroup() {
-	if g := c.group(); g != nil {
-		next := g.AlertGroup
-		next.Alerts = slices.DeleteFunc(slices.Clone(next.Alerts), func(a card.Firing) bool { return a.Card == c.id })
-		g.save(next, 0)
+	record := c.tx.groupRecord(c.Series)
+	switch i := slices.Index(record.Cards, c.id); {
+	case i < 0:
+	case len(record.Cards) == 1:
+		c.group().save(card.AlertGroup{})
+	default:
+		record.Digest, record.Cards = 0, slices.Delete(record.Cards, i, i+1)
+		c.tx.kv.Put(kv.Alerts, groupKey(c.Series), record)
 	}
 }

@@ -101,7 +101,7 @@ func (cmd Checked) apply(tx *Tx) Done {
 	}
 	tx.edit(j.Card).endSilence(func(a card.Firing) bool {
 		_, firing := slices.BinarySearch(cmd.Firing, a.Identity)
-		return firing || cmd.Unknown
+		return firing || cmd.Unknown || !a.Named() && len(cmd.Firing) > 0
 	})
 	return Done{}
 }
@@ -111,6 +111,6 @@ func (c *loadedCard) endSilence(fires func(card.Firing) bool) {
 	if g == nil || !c.Status.ActionChecked {
 		return
 	}
-	g.place(g.AfterSilence(c.card(), fires), card.CardChanged, 0, 0)
+	g.change(g.AfterSilence(c.card(), fires), card.CardChanged)
 	c.decide(card.ActionOver{})
 }

@@ -150,7 +150,7 @@ func (w *work) alertsMatching(labels []card.Field) (identities []uint64, muted b
 	if err == nil {
 		identities, muted, err = alert.Identities(a.body)
 	}
-	if len(identities) > 2*card.MaxAlerts {
+	if len(identities) > 2*alert.MaxAlerts {
 		return nil, false, errors.New("too many alerts match")
 	}
 	return identities, muted, err

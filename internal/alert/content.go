@@ -4,36 +4,49 @@ import (
 	"cmp"
 	"dibs/internal/card"
 	"dibs/internal/face"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 )
 
-// detailBudget bounds the bytes that a command spends on describing its alerts.
-const detailBudget = 256 << 10
+// maxMatchers bounds the labels of a silence.
+const maxMatchers = 64
 
-// look returns what the group's cards have in common.
-func (g Group) look(live instances) *card.AlertLook {
+// read returns a listed alert, with its times in the source's zone.
+func (g Group) read(l listing) instance {
+	a := l.read()
+	a.StartsAt, a.EndsAt = a.StartsAt.In(g.source.zone), a.EndsAt.In(g.source.zone)
+	return a
+}
+
+// look returns what the group's cards have in common. first is one of its firing alerts.
+func (g Group) look(first instance) *card.AlertLook {
 	s, r := g.source, g.report
-	name := cmp.Or(line(r.GroupLabels.name()), line(live[0].Labels.name()), s.name)
-	if rule := line(live.inCommon()["rulename"]); rule != "" && isGrafanasOwn(name) {
-		name = rule + " (" + name + ")"
+	name := cmp.Or(line(r.GroupLabels.name()), line(first.Labels.name()), s.name)
+	common := r.inCommon
+	if common == nil {
+		common = first.Labels
+	}
+	if rule := line(common["rulename"]); rule != "" && isGrafanasOwn(name) {
+		name = line(rule + " (" + name + ")")
+	}
+	if s.settings.Title+s.settings.Text != "" {
+		r = g.forTemplates()
 	}
 	spec := s.claim(cmp.Or(s.render(s.title, r), r.title, name))
 	spec.Ref, spec.Text = cmp.Or(line(r.ref), name), s.render(s.text, r)
 	spec.HoldFor, spec.Alert = s.settings.HoldFor, &card.Alert{Followed: true, RepeatAfter: s.settings.RepeatAfter}
-	if value := line(r.value); value != "" {
-		spec.Fields = []card.Field{{Name: s.say("当前值", "Value"), Value: value}}
+	if r.value != "" {
+		spec.Fields = []card.Field{{Name: s.say("当前值", "Value"), Value: r.value}}
 	}
 	look := &card.AlertLook{
-		Spec: spec, To: s.settings.To, Unlisted: int(r.TruncatedAlerts),
+		Spec: spec, To: s.settings.To,
 		SinceRow: s.say("开始", "Since"), PlaceRow: s.say("实例", "Where"), MoreRow: s.say("其余", "More"), MoreText: s.say("另有 %d 个", "%d more"),
 	}
 	if s.settings.Silence != 0 {
 		look.Spec.Action = &card.Action{Destination: card.Alerts.Named(s.name), Lasts: s.settings.Silence}
-		look.Labels = g.matchers(live.inCommon())
+		look.Labels = g.matchers(common)
 	}
 	return look
 }
@@ -44,57 +57,43 @@ func isGrafanasOwn(name string) bool { return name == "DatasourceNoData" || name
 
 func (l labels) name() string { return l["alertname"] }
 
-func (all instances) inCommon() labels {
-	common := maps.Clone(all[0].Labels)
-	for _, a := range all[1:] {
-		maps.DeleteFunc(common, func(name, value string) bool { return a.Labels[name] != value })
-	}
-	return common
-}
-
 // matchers leaves out empty labels, since a silence of only those would match every
-// alert. Labels too long to keep give way to the group's, which are among them.
+// alert. If there are too many to keep, the group's own stay, and then the shortest.
 func (g Group) matchers(all labels) (fields []card.Field) {
-	size := 0
-	for name, value := range all {
-		size += len(name) + len(value)
+	cost := func(p pair) int {
+		if _, grouping := g.report.GroupLabels[p.Name]; grouping {
+			return 0
+		}
+		return len(p.Name) + len(p.Value)
 	}
-	if size > card.MaxMetadata {
-		all = g.report.GroupLabels
-	}
-	size = 0
-	for _, p := range all.SortedPairs() {
-		if size += len(p.Name) + len(p.Value); p.Value != "" && size <= card.MaxMetadata {
-			fields = append(fields, card.Field(p))
+	pairs, room := all.SortedPairs(), card.MaxMetadata
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(cost(a), cost(b)) })
+	for _, p := range pairs {
+		if size := len(p.Name) + len(p.Value); p.Value != "" && size <= room && len(fields) < maxMatchers {
+			fields, room = append(fields, card.Field(p)), room-size
 		}
 	}
+	slices.SortFunc(fields, func(a, b card.Field) int { return strings.Compare(a.Name, b.Name) })
 	return fields
 }
 
 // addDetails describes as many alerts as the budget allows: first those that a
 // card of them all would name, and then the newest, which may get a card of their own.
-func (g Group) addDetails(firing []card.Firing, live instances) {
-	order := make([]int, len(live))
-	for i := range order {
-		order[i] = i
+func (g Group) addDetails(firing []card.Firing, live []listing) {
+	byAge := make([]int, len(live))
+	for i := range byAge {
+		byAge[i] = i
 	}
-	const named = 3
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(firing[b].Severity, firing[a].Severity) })
-	rest := order[min(len(order), named):]
-	slices.SortFunc(rest, func(a, b int) int { return b - a })
+	slices.SortStableFunc(byAge, func(a, b int) int { return cmp.Compare(live[a].startsAt, live[b].startsAt) })
+	worst := slices.SortedStableFunc(slices.Values(byAge), func(a, b int) int { return cmp.Compare(live[b].severity, live[a].severity) })
+	oldest := byAge[0]
+	slices.Reverse(byAge)
 
-	budget := detailBudget
-	for _, i := range slices.Concat([]int{0}, order) {
-		if firing[i].Detail != nil {
-			continue
-		}
-		d := g.detail(live[i])
-		budget -= 64 + len(d.Place) + len(d.Summary) + len(d.Link)
-		for _, label := range d.Labels {
-			budget -= 8 + len(label.Name) + len(label.Value)
-		}
-		if firing[i].Detail = d; budget < 0 {
-			return
+	budget := card.DetailBudget
+	for _, i := range slices.Concat([]int{oldest}, worst[:min(len(worst), card.PlacesShown)], byAge) {
+		if firing[i].Detail == nil && budget > 0 {
+			firing[i].Detail = g.detail(g.read(live[i]))
+			budget -= firing[i].Detail.Size()
 		}
 	}
 }
@@ -103,7 +102,7 @@ func (g Group) detail(a instance) *card.AlertDetail {
 	r := g.report
 	d := &card.AlertDetail{
 		Severity: line(a.Labels["severity"]), Since: localTime(a.StartsAt), Place: line(a.where()),
-		Summary: cut(cmp.Or(r.CommonAnnotations["summary"], a.Annotations["summary"], a.Annotations["description"], a.Annotations["message"]), card.MaxText),
+		Summary: cut(cmp.Or(r.CommonAnnotations["summary"], a.Annotations["summary"], a.Annotations["description"], a.Annotations["message"], r.Message), card.MaxText),
 	}
 	for _, link := range []string{a.PanelURL, a.DashboardURL, a.GeneratorURL, r.ExternalURL} {
 		if d.Link == "" && card.CheckLink("link", link) == nil {
@@ -130,8 +129,8 @@ func (a instance) where() string {
 	}
 	var pairs []string
 	for _, name := range a.Labels.Names() {
-		if name != "alertname" && name != "severity" && name != "grafana_folder" {
-			pairs = append(pairs, name+"="+a.Labels[name])
+		if name != "alertname" && name != "severity" && name != "grafana_folder" && len(pairs) < card.MaxKey {
+			pairs = append(pairs, line(name)+"="+line(a.Labels[name]))
 		}
 	}
 	return strings.Join(pairs, " ")
@@ -147,9 +146,8 @@ func localTime(t time.Time) string {
 
 // cut shortens text to at most limit bytes, between characters.
 func cut(text string, limit int) string {
-	text = strings.TrimSpace(strings.ToValidUTF8(text, ""))
-	if len(text) <= limit {
-		return text
+	if text = strings.TrimSpace(text); len(text) <= limit {
+		return strings.TrimSpace(strings.ToValidUTF8(text, ""))
 	}
 	const ellipsis = "…"
 	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
@@ -157,5 +155,5 @@ func cut(text string, limit int) string {
 
 // line makes a label fit for a row or a ref.
 func line(text string) string {
-	return cut(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "), card.MaxKey)
+	return cut(strings.Join(strings.FieldsFunc(cut(text, card.MaxText), unicode.IsControl), " "), card.MaxKey)
 }

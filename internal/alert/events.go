@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"bytes"
 	"cmp"
 	"dibs/internal/card"
 	"encoding/json"
@@ -12,15 +13,18 @@ import (
 	"unicode/utf8"
 )
 
-// maxDedupKey is PagerDuty's limit, in characters.
-const maxDedupKey = 255
+// PagerDuty's limits.
+const (
+	MaxEventBytes = 512 << 10
+	maxDedupKey   = 255 // characters
+)
 
 // event is the body of PagerDuty's Events API v2.
 type event struct {
 	Action    string `json:"event_action"`
 	Key       string `json:"dedup_key"`
 	ClientURL string `json:"client_url"`
-	Links     []struct{ Href string }
+	Links     [1]struct{ Href string }
 	Payload   struct {
 		Summary, Source, Severity, Timestamp string
 		Component, Group, Class              string
@@ -28,19 +32,31 @@ type event struct {
 	}
 }
 
-// RoutingKey returns the token that an Events body carries, if any.
-func RoutingKey(body []byte) string {
-	var e struct {
-		Key string `json:"routing_key"`
+// RoutingKey returns the token of an Events body, if its beginning holds one.
+func RoutingKey(head []byte) (key string) {
+	dec := json.NewDecoder(bytes.NewReader(trimmed(head)))
+	for token, err := dec.Token(); err == nil; token, err = dec.Token() {
+		switch token {
+		case json.Delim('{'):
+		case "routing_key":
+			_ = dec.Decode(&key) // The body is read in earnest once its sender is known.
+			return key
+		default:
+			if dec.Decode(new(json.RawMessage)) != nil {
+				return ""
+			}
+		}
 	}
-	_ = json.Unmarshal(trimmed(body), &e) // It is read in earnest once its sender is known.
-	return e.Key
+	return ""
 }
 
 // parseEvent gives a trigger without a dedup_key the spare one.
 func parseEvent(body []byte, spareKey string) ([]report, error) {
+	if len(body) > MaxEventBytes {
+		return nil, wrong("", fmt.Sprintf("the event is over the limit of %d KiB", MaxEventBytes>>10))
+	}
 	var e event
-	if err := decode(body, &e); err != nil {
+	if err := decode("", body, &e); err != nil {
 		return nil, err
 	}
 	if err := e.check(); err != nil {
@@ -48,21 +64,17 @@ func parseEvent(body []byte, spareKey string) ([]report, error) {
 	}
 	key, p := cmp.Or(e.Key, spareKey), e.Payload
 	a := instance{
-		Status: firing, Fingerprint: key, GeneratorURL: e.ClientURL, StartsAt: lenientTime(p.Timestamp),
+		Status: firing, Fingerprint: key, PanelURL: e.Links[0].Href, GeneratorURL: e.ClientURL, StartsAt: lenientTime(p.Timestamp),
 		Labels:      labels{"alertname": p.Summary, "instance": p.Source, "severity": p.Severity, "component": p.Component, "group": p.Group, "class": p.Class},
 		Annotations: labels{"description": detailsText(p.Details)},
-	}
-	if len(e.Links) > 0 {
-		a.PanelURL = e.Links[0].Href
 	}
 	if e.Action != "trigger" {
 		a.Status = resolved
 	}
-	r := alone(a, key)
-	r.title, r.ref, r.timeless, r.acknowledge = cut(p.Summary, card.MaxText), key, true, e.Action == "acknowledge"
+	r := report{title: cut(p.Summary, card.MaxText), ref: key, timeless: true, acknowledge: e.Action == "acknowledge"}
 	// Alertmanager's receiver sends a whole group under one key, and only these tell what has joined it.
 	r.content = digest(fmt.Appendf(nil, "%q %q %q", p.Summary, p.Source, a.Annotations["description"]))
-	return []report{r}, nil
+	return []report{r.alone(a, func() instance { return a })}, nil
 }
 
 func (e event) check() error {

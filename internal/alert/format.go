@@ -2,6 +2,7 @@ package alert
 
 import (
 	"bytes"
+	"cmp"
 	"dibs/internal/card"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Format is a kind of body.
@@ -21,9 +23,9 @@ const (
 	Events       Format = "events"
 )
 
-// parse sorts each report's alerts oldest first, and puts their times in zone. It
-// ignores unknown fields, since senders keep adding them.
-func (f Format) parse(body []byte, spareKey string, zone *time.Location) ([]report, error) {
+// parse sorts each report's alerts oldest first. It ignores unknown fields, since
+// senders keep adding them.
+func (f Format) parse(body []byte, spareKey string) ([]report, error) {
 	parse, cure := parseWebhook, "send the default webhook body of Alertmanager or Grafana"
 	switch f {
 	case Nightingale:
@@ -32,7 +34,7 @@ func (f Format) parse(body []byte, spareKey string, zone *time.Location) ([]repo
 		parse, cure = parseEvent, "send the body of PagerDuty's Events API v2"
 	case Alertmanager:
 	}
-	body = trimmed(body)
+	body = asUTF8(trimmed(body))
 	reports, err := parse(body, spareKey)
 	if mistake, ok := errors.AsType[*card.FieldError](err); ok {
 		if like := looksLike(body); like != "" && like != f {
@@ -41,13 +43,24 @@ func (f Format) parse(body []byte, spareKey string, zone *time.Location) ([]repo
 		return nil, wrong(mistake.Field, mistake.Problem+"; "+cure)
 	}
 	for _, r := range reports {
-		for i := range r.Alerts {
-			a := &r.Alerts[i]
-			a.StartsAt, a.EndsAt = a.StartsAt.In(zone), a.EndsAt.In(zone)
-		}
-		slices.SortStableFunc(r.Alerts, func(a, b instance) int { return a.StartsAt.Compare(b.StartsAt) })
+		slices.SortStableFunc(r.listed, func(a, b listing) int { return cmp.Compare(a.startsAt, b.startsAt) })
 	}
 	return reports, err
+}
+
+// asUTF8 writes '?' over each stray byte, which decoding would make three times as long.
+func asUTF8(body []byte) []byte {
+	if utf8.Valid(body) {
+		return body
+	}
+	for i := 0; i < len(body); {
+		r, size := utf8.DecodeRune(body[i:])
+		if r == utf8.RuneError && size == 1 {
+			body[i] = '?'
+		}
+		i += size
+	}
+	return body
 }
 
 func looksLike(body []byte) Format {
@@ -65,23 +78,46 @@ func looksLike(body []byte) Format {
 
 func trimmed(body []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))) }
 
-func decode(body []byte, into any) error {
-	err := json.Unmarshal(body, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return wrong(jsonPath(mismatch.Field), "cannot be a JSON "+mismatch.Value)
+// decode reads the part of a body that lies at path.
+func decode(path string, p part, into any) error {
+	err := json.Unmarshal(p, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && path+mismatch.Field != "" {
+		return wrong(jsonPath(path+"."+mismatch.Field), fmt.Sprintf("cannot be a JSON %.40s", mismatch.Value))
 	} else if err != nil {
-		return wrong("", err.Error())
+		return wrong("", fmt.Sprintf("%.200s", err))
 	}
 	return nil
 }
 
+// part is a value within a body. Unlike json.RawMessage it is no copy, so it is
+// only for json.Unmarshal, which has no buffer of its own to use again.
+type part []byte
+
+func (p *part) UnmarshalJSON(data []byte) error {
+	*p = data
+	return nil
+}
+
+// decodeAgain reads what decode has already taken.
+func decodeAgain[T any](p part) (value T) {
+	_ = json.Unmarshal(p, &value)
+	return value
+}
+
+// timestamp is a time that is refused before a long text can be quoted in an error.
+type timestamp struct{ time.Time }
+
+func (t *timestamp) UnmarshalJSON(data []byte) error {
+	return t.Time.UnmarshalJSON(data[:min(len(data), 64)])
+}
+
 // jsonPath spells a path of Go fields as the sender does.
 func jsonPath(fields string) string {
-	parts := slices.DeleteFunc(strings.Split(fields, "."), func(part string) bool { return part == "report" })
-	for i, part := range parts {
-		parts[i] = strings.ToLower(part[:1]) + part[1:]
+	names := slices.DeleteFunc(strings.Split(fields, "."), func(name string) bool { return name == "report" || name == "instance" || name == "" })
+	for i, name := range names {
+		names[i] = strings.ToLower(name[:1]) + name[1:]
 	}
-	return strings.Join(parts, ".")
+	return strings.Join(names, ".")
 }
 
 func wrong(field, problem string) error { return &card.FieldError{Field: field, Problem: problem} }

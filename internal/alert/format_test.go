@@ -31,7 +31,8 @@ func TestRead_Nightingale(t *testing.T) {
 	same(t, "card", shown(t, s, nightingaleBody), "critical|磁盘满|97%|[{开始 2026-09-21 22:13} {实例 db1} {当前值 97}]|https://wiki.example/disk")
 	recovered := strings.Replace(nightingaleBody, `"is_recovered": false`, `"is_recovered": 1`, 1)
 	groups, err := s.Read([]byte("\ufeff ["+nightingaleBody+","+recovered+","+strings.Replace(nightingaleBody, "a1", "b2", 1)+"]"), "")
-	if err != nil || len(groups) != 3 || groups[0].Name != groups[1].Name || groups[0].Name == groups[2].Name || groups[1].resolved[0] != groups[0].firing[0].Occurrence {
+	if err != nil || len(groups) != 3 || groups[0].Name != groups[1].Name || groups[0].Name == groups[2].Name || !groups[1].report.listed[0].resolved ||
+		groups[1].report.listed[0].Occurrence != groups[0].report.listed[0].Occurrence {
 		t.Errorf("%+v, %v", groups, err)
 	}
 }
@@ -76,12 +77,12 @@ func TestRead_SaysWhichFormatABodyLooksLike(t *testing.T) {
 }
 
 func TestCommand_OfTheLargestReportFitsTheLog(t *testing.T) {
-	groups, err := newSource(t, Settings{Silence: time.Hour}).Read([]byte(group(card.MaxAlerts, "")), "")
+	groups, err := newSource(t, Settings{Silence: time.Hour}).Read([]byte(group(MaxAlerts, "")), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i := range groups[0].firing {
-		groups[0].firing[i].Start, groups[0].firing[i].Severity = card.At(time.Now()), card.Critical
+	for i, listed := 0, groups[0].report.listed; i < len(listed); i++ {
+		listed[i].Start, listed[i].severity, listed[i].resolved = card.At(time.Now()), card.Critical, i%2 == 0
 	}
 	command, err := groups[0].Command("")
 	if err := errors.Join(err, store.Validate(store.Encode(command), store.Format)); err != nil {

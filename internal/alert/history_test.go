@@ -5,7 +5,6 @@ import (
 	"context"
 	"dibs/internal/card"
 	"dibs/store"
-	"dibs/store/queue"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -57,6 +56,17 @@ type history struct {
 	route  int
 	copies [][]byte
 	faces  []oldFace
+}
+
+func newHistory(t *testing.T, settings Settings) *history {
+	t.Parallel()
+	h := &history{t: t, source: newSource(t, settings), now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), firedAt: map[*modelAlert]time.Time{}}
+	var err error
+	h.store, err = store.Open(filepath.Join(t.TempDir(), "dibs.db"))
+	h.must(err)
+	t.Cleanup(func() { h.store.Close() })
+	commit(h, store.RaiseFormat{To: store.Format})
+	return h
 }
 
 func (h *history) Commit(_ context.Context, command []byte) (store.Result, error) {
@@ -125,14 +135,20 @@ func (h *history) flush(repeat bool) {
 	}
 }
 
-func (h *history) deliver(body []byte) {
+func (h *history) command(body []byte) store.ReportAlerts {
 	groups, err := h.source.Read(body, "")
 	h.must(err)
 	command, err := groups[0].Command("")
 	h.must(err)
-	if refusal := commit(h, command).Refusal; refusal != nil {
-		h.t.Fatalf("%+v", refusal.Cause)
+	return command
+}
+
+func (h *history) deliver(body []byte) store.Reply {
+	reply := commit(h, h.command(body))
+	if reply.Refusal != nil {
+		h.t.Fatalf("%+v", reply.Refusal.Cause)
 	}
+	return reply
 }
 
 func (h *history) unfinished() (cards []card.Card) {
@@ -187,12 +203,7 @@ func (h *history) press() {
 // work does what the leader would with the jobs for Alertmanager.
 func (h *history) work() {
 	commit(h, store.Tick{})
-	var jobs []queue.Job
-	h.must(h.store.View(func(tx *store.Tx) error {
-		jobs = slices.Collect(tx.Queue.Jobs("alerts:prod", 0))
-		return nil
-	}))
-	for _, job := range jobs {
+	for _, job := range h.jobs("alerts:prod") {
 		switch j := job.(type) {
 		case *store.ActJob:
 			h.silences = append(h.silences, modelSilence{j.Labels, h.now.Add(h.source.settings.Silence)})
@@ -244,16 +255,8 @@ func (h *history) turn(quiet bool) {
 func TestHistories_SwallowNoAlert(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			h := &history{
-				t: t, random: rand.New(rand.NewPCG(seed, 0)), source: newSource(t, Settings{Silence: 3 * time.Minute}),
-				now: time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC), firedAt: map[*modelAlert]time.Time{},
-			}
-			var err error
-			h.store, err = store.Open(filepath.Join(t.TempDir(), "dibs.db"))
-			h.must(err)
-			defer h.store.Close()
-			commit(h, store.RaiseFormat{To: store.Format})
+			h := newHistory(t, Settings{Silence: 3 * time.Minute})
+			h.random = rand.New(rand.NewPCG(seed, 0))
 			for i := range 6 {
 				h.alerts = append(h.alerts, &modelAlert{Labels: labels{
 					"alertname": []string{"Disk", "Down"}[i%2], "instance": fmt.Sprint("db", i), "team": fmt.Sprint(i / 4), "severity": []string{"warning", "critical"}[i/5],

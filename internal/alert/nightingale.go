@@ -3,8 +3,8 @@ package alert
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 )
@@ -35,26 +35,38 @@ func (t *truth) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// maxEvents bounds an array. No real one of 8 MiB has as many.
+const maxEvents = 10_000
+
 // parseNightingale takes one event or an array. Each is a group of its own.
-func parseNightingale(body []byte, _ string) ([]report, error) {
-	var events []nightingaleEvent
-	if !bytes.HasPrefix(body, []byte("[")) {
-		body = slices.Concat([]byte("["), body, []byte("]"))
+func parseNightingale(body []byte, _ string) (reports []report, err error) {
+	parts := []part{body}
+	if bytes.HasPrefix(body, []byte("[")) {
+		parts = nil
+		err = decode("", body, &parts)
 	}
-	if err := decode(body, &events); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	reports := make([]report, len(events))
-	for i, e := range events {
+	if len(parts) > maxEvents {
+		return nil, wrong("", fmt.Sprintf("the array has more than %d events, which is over the limit", maxEvents))
+	}
+	reports = make([]report, 0, len(parts))
+	for _, p := range parts {
+		var e nightingaleEvent
+		if err := decode("", p, &e); err != nil {
+			return nil, err
+		}
 		if e.Hash == "" {
 			return nil, wrong("hash", "is missing")
 		}
-		reports[i] = e.report()
+		read := func() instance { return decodeAgain[nightingaleEvent](p).instance() }
+		reports = append(reports, report{value: line(e.Value)}.alone(e.instance(), read))
 	}
 	return reports, nil
 }
 
-func (e nightingaleEvent) report() report {
+func (e nightingaleEvent) instance() instance {
 	a := instance{Status: firing, Labels: labels{}, Annotations: labels{"description": e.RuleNote}, Fingerprint: e.Hash, GeneratorURL: e.Runbook, ValueString: e.Value}
 	for _, tag := range e.Tags {
 		name, value, _ := strings.Cut(tag, "=")
@@ -72,7 +84,5 @@ func (e nightingaleEvent) report() report {
 	if e.Recovered {
 		a.Status, a.EndsAt = resolved, time.Unix(e.Evaluated, 0)
 	}
-	r := alone(a, e.Hash)
-	r.value = e.Value
-	return r
+	return a
 }

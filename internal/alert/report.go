@@ -17,6 +17,9 @@ import (
 const (
 	firing   = "firing"
 	resolved = "resolved"
+
+	// MaxAlerts bounds a report. No real one of 8 MiB has as many.
+	MaxAlerts = 50_000
 )
 
 // report is a webhook's body, and what a template sees. Its names are those of
@@ -24,7 +27,7 @@ const (
 type report struct {
 	Receiver           string
 	Status             string
-	Alerts             instances
+	Alerts             instances `json:"-"`
 	TruncatedAlerts    uint32
 	GroupKey           string
 	GroupLabels        labels
@@ -36,6 +39,11 @@ type report struct {
 	// Grafana's additions.
 	OrgID          int64
 	Title, Message string
+
+	// listed holds the alerts, oldest first. Alerts is filled only for a template.
+	listed []listing
+	// inCommon holds the labels that all the firing alerts have, if there may be several.
+	inCommon labels
 
 	// The rest comes only from other formats.
 	title, ref, value string
@@ -53,12 +61,32 @@ func (r report) whole() bool {
 
 // newest is the latest time that the report knows of.
 func (r report) newest() (t card.Time) {
-	for _, a := range r.Alerts {
-		if t = max(t, card.At(a.StartsAt)); a.Status == resolved {
-			t = max(t, card.At(a.EndsAt))
-		}
+	for _, a := range r.listed {
+		t = max(t, a.startsAt, a.endsAt)
 	}
 	return t
+}
+
+// listing is the little that is kept of each alert. Decoded, the labels of a large
+// report would take many times its bytes, so the few that are shown are read again.
+type listing struct {
+	card.Occurrence
+	severity         card.Severity
+	resolved         bool
+	startsAt, endsAt card.Time
+	read             func() instance
+}
+
+// list adds an alert, which read can give again.
+func (r *report) list(a instance, read func() instance) {
+	l := listing{
+		Occurrence: a.occurrence(r.timeless), severity: card.SeverityOf(a.Labels["severity"]),
+		resolved: a.Status == resolved, startsAt: card.At(a.StartsAt), read: read,
+	}
+	if l.resolved {
+		l.endsAt = card.At(a.EndsAt)
+	}
+	r.listed = append(r.listed, l)
 }
 
 // instance is one alert of a group.
@@ -74,19 +102,21 @@ type instance struct {
 	DashboardURL, PanelURL, ValueString string
 }
 
-type instances []instance
+type instances []*instance
 
 // Firing returns those that have not been resolved.
 func (all instances) Firing() instances {
-	return slices.DeleteFunc(slices.Clone(all), func(a instance) bool { return a.Status != firing })
+	return slices.DeleteFunc(slices.Clone(all), func(a *instance) bool { return a.Status != firing })
 }
 
 // Resolved returns those that have been resolved.
 func (all instances) Resolved() instances {
-	return slices.DeleteFunc(slices.Clone(all), func(a instance) bool { return a.Status != resolved })
+	return slices.DeleteFunc(slices.Clone(all), func(a *instance) bool { return a.Status != resolved })
 }
 
-// alone is the report of a sender that knows no groups.
-func alone(a instance, key string) report {
-	return report{Status: a.Status, Alerts: instances{a}, GroupKey: key, CommonLabels: a.Labels, CommonAnnotations: a.Annotations}
+// alone returns the report with one alert, for a sender that knows no groups.
+func (r report) alone(a instance, read func() instance) report {
+	r.Status, r.GroupKey = a.Status, a.Fingerprint
+	r.list(a, read)
+	return r
 }

@@ -32,11 +32,14 @@ type Source struct {
 	zone        *time.Location
 	title, text *template.Template
 	log         *slog.Logger
+	// digest changes with the settings, so that a repeated report brings them to its group.
+	digest uint64
 }
 
 // NewSource checks the settings. Cards use the painter's language and zone.
 func NewSource(name string, settings Settings, painter face.Painter, log *slog.Logger) (*Source, error) {
 	s := &Source{name: name, settings: settings, language: painter.Language, zone: cmp.Or(painter.Zone, time.UTC), log: log}
+	s.digest = digest(fmt.Append(nil, settings, s.language, s.zone))
 	var err error
 	if s.title, err = parseTemplate("title", settings.Title); err != nil {
 		return nil, fmt.Errorf("alerts.%s.title: %w", name, err)
@@ -55,9 +58,9 @@ func NewSource(name string, settings Settings, painter face.Painter, log *slog.L
 func (s *Source) Format() Format { return cmp.Or(s.settings.Format, Alertmanager) }
 
 // Read returns the groups that a body reports on. An event that names none gets
-// spareKey. Errors are *card.FieldError.
+// spareKey. The body is the groups' from then on. Errors are *card.FieldError.
 func (s *Source) Read(body []byte, spareKey string) ([]Group, error) {
-	reports, err := s.Format().parse(body, spareKey, s.zone)
+	reports, err := s.Format().parse(body, spareKey)
 	groups := make([]Group, len(reports))
 	for i, r := range reports {
 		groups[i] = s.group(r)

@@ -28,7 +28,12 @@ func sample(t testing.TB, name string) string {
 }
 
 func tryNew(settings Settings, language face.Language) (*Source, error) {
-	settings.Channel, settings.To = "app:ops", card.Audience{Users: []string{"lisi"}}
+	if settings.Channel == "" {
+		settings.Channel = "app:ops"
+	}
+	if settings.To.Empty() {
+		settings.To.Users = []string{"lisi"}
+	}
 	return NewSource("prod", settings, face.Painter{Language: language, Zone: shanghai}, slog.New(slog.DiscardHandler))
 }
 

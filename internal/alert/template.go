@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -12,6 +13,19 @@ import (
 
 // labels has the methods that Alertmanager's templates use most.
 type labels map[string]string
+
+// UnmarshalJSON replaces the labels, so that a repeated member cannot pile them up.
+func (l *labels) UnmarshalJSON(data []byte) error {
+	*l = nil
+	return json.Unmarshal(data, (*map[string]string)(l))
+}
+
+func (l labels) size() (bytes int) {
+	for name, value := range l {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
 
 type pair struct{ Name, Value string }
 
@@ -52,6 +66,29 @@ func parseTemplate(name, text string) (*template.Template, error) {
 	return t, nil
 }
 
+// templateBytes bounds the memory of the firing alerts that a template sees whole,
+// and that of the resolved. It is some 2,000 of each.
+const templateBytes = 3 << 20
+
+// forTemplates returns the report with its Alerts. Those past templateBytes have only a status.
+func (g Group) forTemplates() report {
+	r := g.report
+	blanks := map[bool]*instance{false: {Status: firing}, true: {Status: resolved}}
+	used := map[bool]int{}
+	for _, l := range r.listed {
+		a := blanks[l.resolved]
+		if used[l.resolved] < templateBytes {
+			a = new(g.read(l))
+			used[l.resolved] += 512 + 64*(len(a.Labels)+len(a.Annotations)) + a.Labels.size() + a.Annotations.size()
+		}
+		r.Alerts = append(r.Alerts, a)
+	}
+	if r.inCommon == nil { // The sender knows no groups.
+		r.CommonLabels, r.CommonAnnotations = r.Alerts[0].Labels, r.Alerts[0].Annotations
+	}
+	return r
+}
+
 // render returns nothing if the template is empty or fails.
 func (s *Source) render(t *template.Template, r report) string {
 	var out textBuffer
@@ -71,5 +108,6 @@ func (b *textBuffer) Write(p []byte) (int, error) {
 	if b.text.Len() > card.MaxText {
 		return 0, errFull
 	}
-	return b.text.Write(p)
+	b.text.Write(p[:min(len(p), 2*card.MaxText)])
+	return len(p), nil
 }

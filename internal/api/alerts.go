@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -10,32 +9,33 @@ import (
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// maxEventBody is PagerDuty's limit. So much is read of a body that holds its own token.
-	maxEventBody = 512 << 10
-	// groupsAtOnce bounds the commands in flight for one array of events.
-	groupsAtOnce = 64
-)
+// groupsAtOnce bounds the commands in flight for one array of events.
+const groupsAtOnce = 64
 
 func (s *Server) alertRoutes() {
 	r := on("POST /v1/alerts/{name}", "post-alert", senders(), "Take a report of alerts, in the source's format")
 	r.Description = "A report is always safe to repeat, with or without an Idempotency-Key. The body may be 8 MiB, and its unknown fields are ignored. " +
 		`With format = "events" the answer is PagerDuty's: 202, or 400 for a bad event, and the token may be the body's routing_key.`
-	r.token, r.MaxBodyBytes, r.SkipValidateBody = s.alertToken, MaxAlertBody, true
+	r.token, r.MaxBodyBytes = s.alertToken, MaxAlertBody
 	handle(s, r, s.postAlert)
+	// Only now, or huma would read the body.
+	s.api.OpenAPI().Paths[r.Path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+		"application/json": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+	}}
 }
 
 // alertToken takes a token in any of the ways that senders of alerts have.
@@ -47,21 +47,44 @@ func (s *Server) alertToken(r *http.Request) string {
 	if token := bearerToken(r); token != "" || source == nil || source.Format() != alert.Events {
 		return token
 	}
-	if r.ContentLength < 0 || r.ContentLength > smallBody {
-		if !s.strangers.enter() {
-			return ""
-		}
-		defer s.strangers.leave()
+	if token := alert.RoutingKey(peek(r, smallBody)); token != "" || r.ContentLength >= 0 && r.ContentLength <= smallBody {
+		return token
 	}
-	head, _ := io.ReadAll(io.LimitReader(r.Body, maxEventBody)) // The handler meets any error again.
-	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(head), r.Body))
-	return alert.RoutingKey(head)
+	// A stranger may cost more only in turn. It waits for that, since a 401 would be final.
+	select {
+	case s.strangers.places <- struct{}{}:
+		context.AfterFunc(r.Context(), s.strangers.leave)
+		return alert.RoutingKey(peek(r, alert.MaxEventBytes))
+	case <-time.After(patience):
+		panic(http.ErrAbortHandler)
+	}
 }
 
 type alertInput struct {
 	Name string `path:"name" doc:"The NAME of a section [alerts.NAME]."`
 	Keyed
-	RawBody []byte `contentType:"application/json"`
+	request *http.Request
+}
+
+// Resolve lets the handler read the body itself, into one buffer of its size.
+func (in *alertInput) Resolve(ctx huma.Context) []error {
+	in.request, _ = humago.Unwrap(ctx)
+	return nil
+}
+
+// once is onceIfKeyed for the parts "alert", the source and the body, but makes no copy of that.
+func (in *alertInput) once(ctx context.Context, body []byte) (store.Once, error) {
+	once, err := in.onceIfKeyed(ctx)
+	if once.Key != "" {
+		digest := sha256.New()
+		fmt.Fprintf(digest, `["alert",%q,"`, in.Name)
+		encoded := base64.NewEncoder(base64.StdEncoding, digest)
+		_, _ = encoded.Write(body) // A digest takes anything.
+		_ = encoded.Close()
+		fmt.Fprintln(digest, `"]`)
+		once.Fingerprint = digest.Sum(nil)
+	}
+	return once, err
 }
 
 type alertOutput struct {
@@ -88,13 +111,17 @@ func (s *Server) postAlert(ctx context.Context, in *alertInput) (*alertOutput, e
 	if !slices.Contains(c.usableAlerts(), in.Name) {
 		return nil, c.outOfScope("alerts", in.Name)
 	}
-	once, err := in.onceIfKeyed(ctx, "alert", in.Name, in.RawBody)
+	body, err := readBody(in.request, MaxAlertBody)
+	if err != nil {
+		return nil, err
+	}
+	once, err := in.once(ctx, body)
 	if err != nil {
 		return nil, err
 	}
 	var groups []alert.Group
-	if err = checkSize(in.RawBody, alertSize); err == nil {
-		groups, err = source.Read(in.RawBody, spareKey(once))
+	if err = checkSize(body, alertSize); err == nil {
+		groups, err = source.Read(body, spareKey(once))
 	}
 	events := source.Format() == alert.Events
 	if mistake, ok := errors.AsType[*card.FieldError](err); ok && events {
@@ -106,10 +133,16 @@ func (s *Server) postAlert(ctx context.Context, in *alertInput) (*alertOutput, e
 		return nil, err
 	}
 
+	// A sender that tires of waiting may not come again.
+	ctx = context.WithoutCancel(ctx)
 	out := &alertOutput{Status: http.StatusOK}
-	if out.Body, err = s.reportAll(ctx, source, groups, once); events {
-		out.Status, out.Body.Status, out.Body.Message, out.Body.DedupKey = http.StatusAccepted, "success", "Event processed", groups[0].Key
+	if !events {
+		out.Body, err = s.reportAll(ctx, source, groups, once)
+		return out, err
 	}
+	key := groups[0].Key
+	out.Body, err = s.reportAll(ctx, source, groups, once)
+	out.Status, out.Body.Status, out.Body.Message, out.Body.DedupKey = http.StatusAccepted, "success", "Event processed", key
 	return out, err
 }
 
@@ -120,37 +153,48 @@ func spareKey(once store.Once) string {
 }
 
 // reportAll commits reports on different groups side by side, and those on one in
-// order. The receipt is the first's.
+// order. One that is refused stops no other. The receipt is the first's.
 func (s *Server) reportAll(ctx context.Context, source *alert.Source, groups []alert.Group, once store.Once) (receipt view.AlertReceipt, err error) {
 	format, err := s.format(ctx)
 	if err == nil && format < 2 && source.Format() != alert.Alertmanager {
 		err = store.ErrFormat
 	}
-	if err != nil || len(groups) == 0 {
-		return receipt, err
-	}
-	first, err := s.report(ctx, groups[0], once, format)
-	if receipt.Created = first.Created; first.Card != nil {
-		receipt.CardID, receipt.State = first.Card.Card.ID.String(), first.Card.Card.State
-	}
 	if err != nil {
 		return receipt, err
 	}
-	byName := map[string][]alert.Group{}
-	for _, g := range groups[1:] {
-		byName[g.Name] = append(byName[g.Name], g)
+	maxBacklog := callerOf(ctx).setup.MaxBacklog
+	if source.Format() == alert.Nightingale {
+		maxBacklog *= 2 // It never repeats what got 503, so other cards must not use up its room.
 	}
-	var reporting errgroup.Group
+	byName := map[string][]int{}
+	for i, g := range groups {
+		byName[g.Name] = append(byName[g.Name], i)
+	}
+	refusals := make([]error, len(groups))
+	reporting, ctx := errgroup.WithContext(ctx)
 	reporting.SetLimit(groupsAtOnce)
-	for _, reports := range byName {
-		reporting.Go(func() (err error) {
-			for i := 0; i < len(reports) && err == nil; i++ {
-				_, err = s.report(ctx, reports[i], store.Once{}, format)
+	for _, places := range byName {
+		reporting.Go(func() error {
+			for _, i := range places {
+				var key store.Once
+				if i == 0 {
+					key = once
+				}
+				g := groups[i]
+				groups[i] = alert.Group{} // So that the body can be freed before the commit.
+				reply, err := s.report(ctx, g, key, format, maxBacklog)
+				if err != nil && reply.Refusal == nil {
+					return err // Without a majority, each of the others would wait in turn.
+				}
+				if refusals[i] = err; i == 0 && reply.Card != nil {
+					receipt = view.AlertReceipt{CardID: reply.Card.Card.ID.String(), State: reply.Card.Card.State, Created: reply.Created}
+				}
 			}
-			return err
+			return nil
 		})
 	}
-	return receipt, reporting.Wait()
+	err = reporting.Wait()
+	return receipt, cmp.Or(err, cmp.Or(refusals...))
 }
 
 // format is the cluster's, and not that of a store which lags behind the raise.
@@ -164,7 +208,10 @@ func (s *Server) format(ctx context.Context) (format int, err error) {
 	return format, err
 }
 
-func (s *Server) report(ctx context.Context, g alert.Group, once store.Once, format int) (reply store.Reply, err error) {
+func (s *Server) report(ctx context.Context, g alert.Group, once store.Once, format, maxBacklog int) (reply store.Reply, err error) {
+	if err := ctx.Err(); err != nil {
+		return reply, err
+	}
 	c := callerOf(ctx)
 	if format < 2 {
 		command, err := g.CommandAtFormat1(c.name, time.Now())
@@ -172,14 +219,14 @@ func (s *Server) report(ctx context.Context, g alert.Group, once store.Once, for
 			return reply, err
 		}
 		if command.Once = once; command.Create != nil {
-			command.Create.MaxBacklog = c.setup.MaxBacklog
+			command.Create.MaxBacklog = maxBacklog
 		}
 		return s.write(ctx, command)
 	}
 	// Most reports repeat the last, and need no more than a read. This node's own
 	// copy says whether one is worth trying.
 	unchanged := func(tx *store.Tx) error {
-		reply.Card = tx.Unchanged(g.Name, g.Digest)
+		reply.Card = tx.Unchanged(g.Name, g.Digest, now())
 		return nil
 	}
 	if once.Key == "" && s.cluster.Store().View(unchanged) == nil && reply.Card != nil {
@@ -194,6 +241,11 @@ func (s *Server) report(ctx context.Context, g alert.Group, once store.Once, for
 	if look := command.Report.Look; look != nil {
 		s.learnTags(ctx, look.Spec.Channel, look.Tags())
 	}
-	command.Once, command.MaxBacklog = once, c.setup.MaxBacklog
-	return s.write(ctx, command)
+	command.Once, command.MaxBacklog = once, maxBacklog
+	reply, err = s.write(ctx, command)
+	command.Once = store.Once{}
+	for rest := reply; err == nil && rest.More; {
+		rest, err = s.write(ctx, command)
+	}
+	return reply, err
 }

@@ -1,12 +1,17 @@
 package api_test
 
 import (
+	"bufio"
+	"dibs/internal/api"
 	"dibs/internal/api/apitest"
 	"dibs/internal/card"
+	"dibs/internal/e2e/rig"
 	"dibs/internal/view"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -50,9 +55,74 @@ func TestBody_PastALimitOnItsListsIsRefusedBeforeItIsDecoded(t *testing.T) {
 	s := withAlerts(t, "")
 	many := func(item string, n int) string { return strings.Repeat(item+",", n) + item }
 	s.Post("/v1/alerts/prod", `{"alerts": [`+many("{}", 2_700_000)+`]}`).Want(http.StatusUnprocessableEntity, "alerts: has more than 50000 items")
-	s.Post("/v1/alerts/prod", `{"alerts": [`+many(`{"labels": [`+many("1", 99)+`]}`, 9000)+`]}`).Want(http.StatusUnprocessableEntity, "more than 400000 values")
+	s.Post("/v1/alerts/prod", `{"alerts": [`+many(`{"labels": [`+many("1", 99)+`]}`, 9000)+`]}`).Want(http.StatusUnprocessableEntity, "more than 600000 values")
 	users := s.Post("/v1/cards", `{"to": {"users": [`+many(`"a"`, 500_000)+`]}}`)
 	if users.Want(users.Status, "to.users: has more than"); users.Status/100 != 4 {
 		t.Errorf("a long list of users got %d", users.Status)
+	}
+}
+
+func TestAlert_ResolvedEndsItsCardsInAnyNumberOfGroups(t *testing.T) {
+	s := withAlerts(t, "")
+	var all []string
+	var senders sync.WaitGroup
+	for i := range 220 {
+		one := fmt.Sprintf(`{"status": "firing", "fingerprint": "%d"}`, i)
+		all = append(all, resolved(one))
+		senders.Go(func() {
+			insist(t, s.Client, "POST /v1/alerts/prod", fmt.Sprintf(`{"groupKey": "%d", "alerts": [%s]}`, i, one))
+		})
+	}
+	senders.Wait()
+	same(t, "any open before", len(cardIDs(s.Client, "state=open")) > 0, true)
+	report(s.Client, `{"alerts": [`+strings.Join(all, ",")+`]}`)
+	same(t, "open", len(cardIDs(s.Client, "state=open")), 0)
+}
+
+func TestAlert_FromNightingaleHasRoomPastTheBacklogAndIsResolvedPastThat(t *testing.T) {
+	t.Parallel()
+	s := apitest.Start(t, apitest.Config{Keys: "max_backlog = 1", Sections: source + `format = "nightingale"`})
+	s.Post("/v1/queue/app:ops/pause", "{}").Want(http.StatusOK)
+	s.Create("")
+	id := report(s.Client, `{"hash": "1"}`).CardID
+	s.Post("/v1/alerts/prod", `[{"hash": "2"}, {"hash": "1", "is_recovered": true}]`).Want(http.StatusServiceUnavailable, "max_backlog")
+	same(t, "state", s.Detail(id).State, card.Completed)
+}
+
+func TestAlert_AsAnEventFindsItsTokenInABodyOfAnySize(t *testing.T) {
+	s := withAlerts(t, `format = "events"`)
+	key := fmt.Sprintf(`"routing_key": %q`, apitest.AdminToken)
+	event := func(size int) string {
+		return `"event_action": "trigger", "payload": {"summary": "s", "source": "s", "severity": "info", "custom_details": "` + strings.Repeat("x", size) + `"}`
+	}
+	s.As("").Post("/v1/alerts/prod", "{"+event(500_000)+","+key+"}").Want(http.StatusAccepted)
+	s.As("").Post("/v1/alerts/prod", "{"+key+","+event(600_000)+"}").Want(http.StatusBadRequest, "512 KiB")
+}
+
+// postWhole sends all of a request before it reads any answer, as many clients do.
+func postWhole(t *testing.T, s *apitest.Site, path, token string, size int, chunked bool) int {
+	t.Helper()
+	request := rig.Must(http.NewRequest(http.MethodPost, s.Nodes[0].URL+path, strings.NewReader(strings.Repeat(" ", size))))(t)
+	if request.Header.Set("Authorization", "Bearer "+token); chunked {
+		request.ContentLength = -1
+	}
+	conn := rig.Must(net.Dial("tcp", request.Host))(t)
+	defer conn.Close()
+	rig.Check(t, request.Write(conn))
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	rig.Check(t, err)
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+func TestBody_ThatIsRefusedUnreadGetsItsAnswer(t *testing.T) {
+	s := withAlerts(t, "")
+	const size = 3 * api.MaxAlertBody
+	for _, chunked := range []bool{false, true} {
+		same(t, "statuses", []int{
+			postWhole(t, s, "/v1/alerts/prod", apitest.AdminToken, size, chunked),
+			postWhole(t, s, "/v1/cards", apitest.AdminToken, size, chunked),
+			postWhole(t, s, "/v1/alerts/none", apitest.AdminToken, size, chunked),
+		}, []int{http.StatusRequestEntityTooLarge, http.StatusRequestEntityTooLarge, http.StatusNotFound})
 	}
 }

@@ -6,8 +6,12 @@ import (
 	"slices"
 )
 
-// placesShown leaves room for the start and the count, and for the rows that a face adds.
-const placesShown = 3
+const (
+	// PlacesShown leaves room for the start and the count, and for the rows that a face adds.
+	PlacesShown = 3
+	// DetailBudget bounds the Size of a report's details.
+	DetailBudget = 256 << 10
+)
 
 // AlertDetail is what a card can say of one alert, worded by the edge.
 type AlertDetail struct {
@@ -16,8 +20,17 @@ type AlertDetail struct {
 	Place    string `cbor:"3,keyasint,omitempty"`
 	Summary  string `cbor:"4,keyasint,omitempty"`
 	Link     string `cbor:"5,keyasint,omitempty"`
-	// Labels are there only if the alert can be silenced.
+	// Labels, in the order of their names, are there only if the alert can be silenced.
 	Labels []Field `cbor:"6,keyasint,omitempty"`
+}
+
+// Size is about how many bytes it takes.
+func (d *AlertDetail) Size() int {
+	size := 64 + len(d.Severity) + len(d.Place) + len(d.Summary) + len(d.Link)
+	for _, label := range d.Labels {
+		size += 32 + len(label.Name) + len(label.Value)
+	}
+	return size
 }
 
 // AlertLook is all that is needed to make a card for any of a group's alerts. It
@@ -29,8 +42,6 @@ type AlertLook struct {
 	To   Audience `cbor:"2,keyasint"`
 	// Labels are those that all the reported alerts have.
 	Labels []Field `cbor:"3,keyasint,omitempty"`
-	// Unlisted counts the alerts that the sender cut from its report.
-	Unlisted int `cbor:"4,keyasint,omitempty"`
 	// These name the rows. MoreText has a %d.
 	SinceRow string `cbor:"5,keyasint"`
 	PlaceRow string `cbor:"6,keyasint"`
@@ -56,11 +67,11 @@ func (l *AlertLook) describe(s Spec, alerts []Firing) *Spec {
 	slices.SortStableFunc(detailed, func(a, b Firing) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Start, b.Start))
 	})
-	worst, oldest := &AlertDetail{}, &AlertDetail{}
+	alert := *cmp.Or(s.Alert, &Alert{})
+	worst, oldest := &AlertDetail{Severity: alert.Severity, Summary: s.Text, Link: s.Link}, &AlertDetail{}
 	if len(detailed) > 0 {
 		worst, oldest = detailed[0].Detail, slices.MinFunc(detailed, func(a, b Firing) int { return cmp.Compare(a.Start, b.Start) }).Detail
 	}
-	alert := *cmp.Or(s.Alert, &Alert{})
 	alert.Severity = worst.Severity
 	s.Title, s.Text, s.Link, s.Alert, s.Fields = l.Spec.Title, cmp.Or(l.Spec.Text, worst.Summary), worst.Link, &alert, nil
 
@@ -68,16 +79,20 @@ func (l *AlertLook) describe(s Spec, alerts []Firing) *Spec {
 		s.Fields = append(s.Fields, Field{Name: l.SinceRow, Value: oldest.Since})
 	}
 	shown := 0
-	for _, a := range detailed[:min(len(detailed), placesShown)] {
+	for _, a := range detailed[:min(len(detailed), PlacesShown)] {
 		if a.Detail.Place != "" {
 			s.Fields, shown = append(s.Fields, Field{Name: l.PlaceRow, Value: a.Detail.Place}), shown+1
 		}
 	}
-	if rest := len(alerts) - shown + l.Unlisted; rest > 0 && shown+rest > 1 {
-		s.Fields = append(s.Fields, Field{Name: l.MoreRow, Value: fmt.Sprintf(l.MoreText, rest)})
+	count := 0
+	for _, a := range alerts {
+		count += max(a.Rest, 1)
+	}
+	if count > shown && (count > 1 || !alerts[0].Named()) {
+		s.Fields = append(s.Fields, Field{Name: l.MoreRow, Value: fmt.Sprintf(l.MoreText, count-shown)})
 	}
 	s.Fields = append(s.Fields, l.Spec.Fields[:min(len(l.Spec.Fields), MaxFields-len(s.Fields))]...)
-	if len(l.inCommon(alerts)) == 0 && s.Action != nil && len(s.Action.Payload) == 0 {
+	if s.Action = cmp.Or(s.Action, l.Spec.Action); s.Action != nil && len(s.Action.Payload) == 0 && len(l.inCommon(alerts)) == 0 {
 		s.Action = nil // Its silence would match every alert.
 	}
 	return &s
@@ -92,10 +107,26 @@ func (l *AlertLook) inCommon(alerts []Firing) (labels []Field) {
 		case i == 0:
 			labels = slices.Clone(a.Detail.Labels)
 		default:
-			labels = slices.DeleteFunc(labels, func(label Field) bool { return !slices.Contains(a.Detail.Labels, label) })
+			labels = shared(labels, a.Detail.Labels)
 		}
 	}
 	return labels
+}
+
+// shared removes the labels that others lacks.
+func shared(labels, others []Field) []Field {
+	return slices.DeleteFunc(labels, func(label Field) bool { return !slices.Contains(others, label) })
+}
+
+// RemindByAudience has reminders go to a whole audience again, for an alert
+// whose people are not known one by one.
+func (s *Spec) RemindByAudience(to Audience) {
+	s.Escalate = slices.Clone(s.Escalate)
+	for i, e := range s.Escalate {
+		if !e.widens() {
+			s.Escalate[i].To = to
+		}
+	}
 }
 
 // Follow edits an alert's card to show the alerts that it now has. If they are
@@ -117,26 +148,45 @@ func (f Follow) apply(ch *change) {
 	ch.revise(next, true)
 	ch.emit(EventEdited, By{})
 	if worse {
-		ch.askOrSay(ch.everyoneAsked(f.Look.To))
+		ch.askEveryoneAgain(f.Look.To)
 	}
 }
 
-// everyoneAsked adds to a card's first audience all whom it has asked since.
-func (ch *change) everyoneAsked(to Audience) Audience {
+// SendAgain is for an alert's card that nobody has. To is its first audience.
+type SendAgain struct{ To Audience }
+
+func (s SendAgain) apply(ch *change) {
+	if ch.State == Open {
+		ch.emit(EventResent, By{})
+		ch.askEveryoneAgain(s.To)
+	}
+}
+
+// askEveryoneAgain asks a card's first audience, and all whom it has asked since.
+func (ch *change) askEveryoneAgain(to Audience) {
+	chats := []string{ch.Spec.Chat}
 	for _, e := range ch.escalations()[:ch.Escalated] {
-		to.Everyone = to.Everyone || e.To.Everyone
+		chats, to.Everyone = append(chats, e.To.Chat), to.Everyone || e.To.Everyone
 		to.Departments, to.Tags = slices.Concat(to.Departments, e.To.Departments), slices.Concat(to.Tags, e.To.Tags)
 	}
-	if to.Everyone {
-		return Audience{Everyone: true}
-	}
-	to.Departments, to.Tags = fewGroups(to.Departments), fewGroups(to.Tags)
-	for p := range ch.people() {
-		if p.Named {
-			to.Users = append(slices.Clip(to.Users), p.User)
+	switch {
+	case ch.Spec.InChat():
+		for _, chat := range slices.Compact(slices.Sorted(slices.Values(chats))) {
+			if chat != "" {
+				ch.askOrSay(Audience{Chat: chat})
+			}
 		}
+	case to.Everyone:
+		ch.askOrSay(Audience{Everyone: true})
+	default:
+		to.Users, to.Departments, to.Tags, to.Chat = slices.Clone(to.Users), fewGroups(to.Departments), fewGroups(to.Tags), ""
+		for p := range ch.people() {
+			if p.Named {
+				to.Users = append(to.Users, p.User)
+			}
+		}
+		ch.askOrSay(to)
 	}
-	return to
 }
 
 func fewGroups(ids []int64) []int64 {

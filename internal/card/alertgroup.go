@@ -1,14 +1,14 @@
 package card
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
 
 const (
-	// MaxAlerts bounds a report and a group. No real report of 8 MiB has as many.
-	MaxAlerts = 50_000
+	// MaxFollowed is how many alerts of a report are followed one by one. It keeps
+	// a command, and so the presses behind it, short. See Firing.Rest for the others.
+	MaxFollowed = 10_000
 	// LateCopyTime is how long after an alert's "resolved" a firing report with the
 	// same start is taken for another sender's late copy.
 	LateCopyTime = 20 * time.Second
@@ -38,17 +38,24 @@ type Firing struct {
 	Revision uint32 `cbor:"8,keyasint,omitempty"`
 	// ListedAt is when a report that changed the group last had it.
 	ListedAt Time `cbor:"9,keyasint,omitempty"`
+	// Rest is set if this is no alert itself, but stands for so many that the sender
+	// cut from its report, or that are past MaxFollowed.
+	Rest int `cbor:"10,keyasint,omitempty"`
 }
+
+// Named reports whether it is one alert, and not the rest of a group.
+func (a Firing) Named() bool { return a.Rest == 0 }
 
 // AlertReport is what a sender says of one group. Reports may be repeated and late.
 type AlertReport struct {
+	// Firing ends with the rest, if there is one.
 	Firing   []Firing     `cbor:"1,keyasint,omitempty"`
 	Resolved []Occurrence `cbor:"2,keyasint,omitempty"`
 	// Whole is set if the group has no other alerts.
 	Whole bool `cbor:"3,keyasint,omitempty"`
 	// Newest is the latest time in the report, by its sender's clock.
 	Newest Time `cbor:"4,keyasint,omitempty"`
-	// Look is set if anything fires.
+	// Look is set if any alert is known to fire.
 	Look *AlertLook `cbor:"5,keyasint,omitempty"`
 }
 
@@ -78,28 +85,67 @@ func (g AlertGroup) With(r AlertReport, now Time) AlertGroup {
 	for i, a := range next.Alerts {
 		places[a.Mark] = i
 	}
-	listed := make(map[uint64]bool, len(r.Firing))
+	listed, stayed := make(map[uint64]bool, len(r.Firing)), false
 	for _, a := range r.Firing {
 		listed[a.Mark], a.ListedAt = true, now
-		i, known := places[a.Mark]
-		if !known {
-			places[a.Mark], next.Alerts, news = len(next.Alerts), append(next.Alerts, a), true
-			continue
+		switch i, known := places[a.Mark]; {
+		case r.Look == nil: // All that it lists have resolved. The rest may not have, and keeps the card.
+			if a.Card = g.Current; !known && len(g.Alerts) > 0 {
+				next.Alerts = append(next.Alerts, a)
+			}
+		case known && !a.Named() && !stayed: // It is the rest of another incident.
+			next.Alerts[i] = a
+		case known:
+			next.Alerts[i], stayed = a.succeeding(next.Alerts[i]), true
+		default:
+			next.Alerts, news = append(next.Alerts, a), true
 		}
-		// One that began at format 1 has no identity, and nothing to compare.
-		if old := next.Alerts[i]; old.Identity == 0 || a.Severity <= old.Severity && a.Content == old.Content {
-			a.Card, a.Revision = old.Card, old.Revision
-		}
-		next.Alerts[i] = a
 	}
 	// A sender leaves out what is muted, and may never say that it resolved. But a
 	// late copy leaves out what began since, and that must stay.
 	next.Alerts = slices.DeleteFunc(next.Alerts, func(a Firing) bool {
-		return r.Whole && !listed[a.Mark] && (news && r.Newest >= a.Start || now > a.ListedAt.Add(staleReportTime))
+		overtaken := (news || !a.Named()) && r.Newest >= a.Start
+		return r.Whole && !listed[a.Mark] && (overtaken || now > a.ListedAt.Add(staleReportTime))
 	})
-	next.Alerts = next.Alerts[max(len(next.Alerts)-MaxAlerts, 0):]
-	next.Look = cmp.Or(r.Look, g.Look)
+	next.Alerts = bounded(next.Alerts, listed)
+	if r.Look != nil {
+		next.Look = r.Look
+		if g.Look != nil && len(next.Alerts) > len(listed) { // Its labels must hold for the unlisted too.
+			next.Look = new(*r.Look)
+			next.Look.Labels = shared(slices.Clone(r.Look.Labels), g.Look.Labels)
+		}
+	}
 	return next
+}
+
+// succeeding gives an alert the card that it had, unless it is now worse or says something else.
+func (a Firing) succeeding(old Firing) Firing {
+	// One that began at format 1 has no identity, and nothing to compare.
+	if old.Identity == 0 || a.Severity <= old.Severity && a.Content == old.Content {
+		a.Card, a.Revision = old.Card, old.Revision
+	}
+	return a
+}
+
+// bounded keeps unlisted alerts from piling up, as they would under reports that
+// are all cut short. The oldest go first, and their details before them.
+func bounded(alerts []Firing, listed map[uint64]bool) []Firing {
+	budget := DetailBudget
+	for i, a := range slices.Backward(alerts) {
+		if !listed[a.Mark] && a.Detail != nil {
+			if budget -= a.Detail.Size(); budget < 0 {
+				alerts[i].Detail = nil
+			}
+		}
+	}
+	excess := len(alerts) - 2*MaxFollowed
+	return slices.DeleteFunc(alerts, func(a Firing) bool {
+		if listed[a.Mark] {
+			return false
+		}
+		excess--
+		return excess >= 0
+	})
 }
 
 // Without returns the group less some resolved alerts, and their earlier occurrences.
@@ -116,8 +162,24 @@ func (g AlertGroup) Without(resolved []Occurrence) AlertGroup {
 }
 
 // On returns the group's alerts that a card has.
-func (g AlertGroup) On(id ID) []Firing {
-	return slices.DeleteFunc(slices.Clone(g.Alerts), func(a Firing) bool { return a.Card != id })
+func (g AlertGroup) On(id ID) (alerts []Firing) {
+	for _, a := range g.Alerts {
+		if a.Card == id {
+			alerts = append(alerts, a)
+		}
+	}
+	return alerts
+}
+
+// Cards lists those that have any of the group's alerts.
+func (g AlertGroup) Cards() (ids []ID) {
+	seen := map[ID]bool{{}: true}
+	for _, a := range g.Alerts {
+		if !seen[a.Card] {
+			seen[a.Card], ids = true, append(ids, a.Card)
+		}
+	}
+	return ids
 }
 
 // Placement is what must be done for every alert of a group to have its card.
@@ -148,20 +210,20 @@ const (
 )
 
 // Place finds a card for each alert that needs one. was is the group before the
-// change, cards returns one that is still stored, and newID is for a new card.
-func (g AlertGroup) Place(was AlertGroup, cause Cause, cards func(ID) (Card, bool), newID ID, now Time) Placement {
+// change, cards holds those of its Cards that are still stored, and newID is for a new card.
+func (g AlertGroup) Place(was AlertGroup, cause Cause, cards map[ID]Card, newID ID, now Time) Placement {
 	g.Alerts = slices.Clone(g.Alerts)
 	var homeless []*Firing
 	replaced := false
 	for i := range g.Alerts {
 		a := &g.Alerts[i]
-		if c, stored := cards(a.Card); !stored && cause == Reported || stored && !c.covers(*a, cause, now) {
+		if c, stored := cards[a.Card]; !stored && cause == Reported || stored && !c.covers(*a, cause, now) {
 			homeless, replaced = append(homeless, a), replaced || stored
 		}
 	}
 	p := Placement{}
 	if len(homeless) > 0 && g.Look != nil {
-		current, stored := cards(g.Current)
+		current, stored := cards[g.Current]
 		// An alert that was closed or silenced deserves a message, and so does a
 		// group in which nothing of the card's is left.
 		revision := current.Revision + 1
@@ -173,41 +235,45 @@ func (g AlertGroup) Place(was AlertGroup, cause Cause, cards func(ID) (Card, boo
 			a.Card, a.Revision = g.Current, revision
 		}
 		if !joins {
-			p.New = g.Look.describe(g.Look.Spec, g.On(newID))
+			p.New = g.Look.Describe(g.On(newID))
 		}
 	}
-	p.Group, p.Inputs = g, g.follow(was, p.New != nil)
+	for _, id := range was.Cards() {
+		if c, stored := cards[id]; stored && !c.State.Ended() {
+			if input := g.follow(was.On(id), g.On(id), p.New != nil); input != nil {
+				p.Inputs = append(p.Inputs, CardInput{id, input})
+			}
+		}
+	}
+	p.Group = g
 	return p
 }
 
-// continues reports whether any alert of the current card still fires.
+// continues reports whether any alert of the current card still fires. The rest
+// of a group is no sign of that, unless some named alert has stayed too.
 func (g AlertGroup) continues(was AlertGroup) bool {
-	marks := map[uint64]bool{}
-	for _, a := range was.On(was.Current) {
+	marks := make(map[uint64]bool, len(g.Alerts))
+	for _, a := range g.Alerts {
 		marks[a.Mark] = true
 	}
-	return slices.ContainsFunc(g.Alerts, func(a Firing) bool { return marks[a.Mark] })
+	return slices.ContainsFunc(was.Alerts, func(a Firing) bool { return marks[a.Mark] && a.Card == was.Current }) &&
+		slices.ContainsFunc(was.Alerts, func(a Firing) bool { return marks[a.Mark] && a.Named() })
 }
 
-// follow brings each earlier card in step with its alerts.
-func (g AlertGroup) follow(was AlertGroup, replaced bool) (inputs []CardInput) {
-	seen := map[ID]bool{{}: true}
-	for _, a := range was.Alerts {
-		if seen[a.Card] {
-			continue
-		}
-		seen[a.Card] = true
-		before, after := was.On(a.Card), g.On(a.Card)
-		switch same := func(a, b Firing) bool { return a.Mark == b.Mark && a.Revision == b.Revision }; {
-		case len(after) == 0 && replaced:
-			inputs = append(inputs, CardInput{a.Card, Resolve{As: Superseded}})
-		case len(after) == 0:
-			inputs = append(inputs, CardInput{a.Card, Resolve{As: Resolved}})
-		case !slices.EqualFunc(before, after, same) && g.Look != nil:
-			inputs = append(inputs, CardInput{a.Card, Follow{Look: g.Look, Alerts: after}})
-		}
+// follow returns what brings a card in step with its alerts, or nil.
+func (g AlertGroup) follow(before, after []Firing, replaced bool) Input {
+	same := func(a, b Firing) bool {
+		return a.Mark == b.Mark && a.Revision == b.Revision && a.Severity == b.Severity
 	}
-	return inputs
+	switch {
+	case len(after) == 0 && replaced:
+		return Resolve{As: Superseded}
+	case len(after) == 0:
+		return Resolve{As: Resolved}
+	case !slices.EqualFunc(before, after, same) && g.Look != nil:
+		return Follow{Look: g.Look, Alerts: after}
+	}
+	return nil
 }
 
 func (c Card) takesAlerts() bool { return !c.State.Ended() && c.ActedBy == "" }
