@@ -1,15 +1,12 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"dibs/store"
-	"dibs/store/kv"
 )
 
 // Backups takes backups of this node's store, and restores them into the cluster.
@@ -37,89 +34,78 @@ func (b *Backups) Take(ctx context.Context, w io.Writer) (BackupInfo, error) {
 		return info, refuse("this node holds nothing to back up: it has not been part of a cluster yet")
 	}
 
-	copied, err := newScratch(b.dir)
-	if err != nil {
-		return info, fmt.Errorf("begin a backup: %w", err)
-	}
-	defer copied.discard()
-	if err := b.copyStore(ctx, copied, &info); errors.Is(err, ErrNoRoom) {
-		err := b.stream(ctx, w, &info)
-		return info, err
-	} else if err != nil {
-		return info, err
-	}
-	if err := b.checkCopy(copied.path()); err != nil {
-		return info, err
-	}
-	return info, writeBackup(w, info, &paced{ctx: ctx, from: io.NewSectionReader(copied.file, 0, info.Size)})
+	err := b.pack(ctx, &info, w)
+	return info, err
 }
 
-// withSnapshot describes a snapshot of the store, and uses it.
-func (b *Backups) withSnapshot(info *BackupInfo, use func(*store.Snapshot) error) error {
+// pack compresses into a file first, since the store's own grows for as long as its snapshot
+// waits for a client. A disk with no room for that is when a backup is most wanted, so it
+// then writes straight to w.
+func (b *Backups) pack(ctx context.Context, info *BackupInfo, w io.Writer) error {
+	if !b.replica.disk.hasRoomFor(b.replica.Store().Size()) {
+		return b.write(ctx, info, w)
+	}
+	packed, err := newScratch(b.dir)
+	if err != nil {
+		return fmt.Errorf("begin a backup: %w", err)
+	}
+	defer packed.discard()
+	if err := b.write(ctx, info, packed); err != nil {
+		return err
+	}
+	if _, err := packed.file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err = io.Copy(w, paced{packed.file, &breaks{ctx: ctx}})
+	return err
+}
+
+// write checks the store first, so that a damaged one does not displace the good backups.
+func (b *Backups) write(ctx context.Context, info *BackupInfo, w io.Writer) error {
 	snapshot, err := b.replica.Store().Snapshot()
 	if err != nil {
 		return err
 	}
 	defer snapshot.Close()
 	info.Taken, info.Index, info.Size = time.Now().UTC(), snapshot.Position.Index, snapshot.Size
+	breaks := &breaks{ctx: ctx}
+	if err := snapshot.Check(breaks.take); err != nil {
+		return fmt.Errorf("check this node's store: %w", err)
+	}
 	return snapshot.View(func(tx *store.Tx) error {
 		info.Format = tx.Format()
-		return use(snapshot)
-	})
-}
-
-// copyStore copies the store at the disk's speed. Compressing it or waiting for a
-// client inside the read transaction would make the store's file grow meanwhile.
-func (b *Backups) copyStore(ctx context.Context, to *scratch, info *BackupInfo) error {
-	return b.withSnapshot(info, func(snapshot *store.Snapshot) error {
-		if !b.replica.disk.hasRoomFor(snapshot.Size) {
-			return ErrNoRoom
-		}
-		defer context.AfterFunc(ctx, func() { to.file.Close() })()
-		if _, err := snapshot.WriteTo(to); err != nil {
-			return fmt.Errorf("copy the store: %w", errors.Join(ctx.Err(), err))
-		}
-		return nil
-	})
-}
-
-// checkCopy keeps a damaged store from displacing the good backups. If the damage came from
-// the node's own file, the node stops.
-func (b *Backups) checkCopy(path string) error {
-	err := kv.CheckFile(path)
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("check the copy of this node's store: %w", cmp.Or(b.withSnapshot(new(BackupInfo), (*store.Snapshot).Check), err))
-}
-
-// stream is for a disk with no room for a copy, which is when a backup is most wanted.
-func (b *Backups) stream(ctx context.Context, w io.Writer, info *BackupInfo) error {
-	return b.withSnapshot(info, func(snapshot *store.Snapshot) error {
-		if err := snapshot.Check(); err != nil {
-			return fmt.Errorf("check this node's store: %w", err)
-		}
 		contents := newOutgoing(snapshot)
 		defer contents.stop()
-		return writeBackup(w, *info, &paced{ctx: ctx, from: contents})
+		return writeBackup(w, *info, paced{contents, breaks})
 	})
 }
 
-// paced sleeps in Read for as long as its reader has worked, so that compression
-// leaves even a small machine's processors to the presses.
-type paced struct {
-	ctx    context.Context
-	from   io.Reader
-	rested time.Time
+// breaks keep a long job to half of one processor, in turns so short that no press notices.
+type breaks struct {
+	ctx   context.Context
+	ended time.Time // of the last one
 }
 
-func (p *paced) Read(b []byte) (int, error) {
-	if worked := time.Since(p.rested); worked > time.Millisecond {
-		// A longer gap was spent waiting for the client.
-		if !sleep(p.ctx, min(worked, 2*time.Millisecond)) {
-			return 0, p.ctx.Err()
+// take sleeps for as long as its caller has worked, once that is a millisecond.
+func (b *breaks) take() error {
+	if worked := time.Since(b.ended); worked > time.Millisecond {
+		// A longer gap was spent waiting for the disk or the client.
+		if !sleep(b.ctx, min(worked, 2*time.Millisecond)) {
+			return b.ctx.Err()
 		}
-		p.rested = time.Now()
+		b.ended = time.Now()
+	}
+	return nil
+}
+
+type paced struct {
+	from   io.Reader
+	breaks *breaks
+}
+
+func (p paced) Read(b []byte) (int, error) {
+	if err := p.breaks.take(); err != nil {
+		return 0, err
 	}
 	return p.from.Read(b)
 }

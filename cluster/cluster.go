@@ -2,8 +2,8 @@
 //
 // It keeps these invariants:
 //   - Commit returns a result only once a majority has the command on disk.
-//   - The store is the snapshot. Each batch is applied in one synced transaction
-//     that holds its index, and the log is never cut past that index.
+//   - The store is the snapshot. It is saved behind the log, with the index that it has
+//     reached, and the log is never cut past that index.
 //   - A node's id lives and dies with its votes, and every connection names the id
 //     that it wants, so a wiped node is never taken for its old self.
 //   - Every connection begins with an introduction, in which a node that has gone back

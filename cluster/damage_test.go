@@ -21,6 +21,9 @@ import (
 // flip changes one bit wherever a text lies in one of the node's files, open or not.
 func (n *node) flip(name diskFile, text string) {
 	n.t.Helper()
+	if n.Cluster != nil {
+		check(n.t, n.Store().Save())
+	}
 	file, err := os.OpenFile(filepath.Join(n.settings.Dir, string(name)), os.O_RDWR, 0)
 	check(n.t, err)
 	defer file.Close()
@@ -81,7 +84,7 @@ func TestDamage_IsNeitherBackedUpNorSentToAFollower(t *testing.T) {
 		},
 		"a backup with no room for a copy": func(_ *site, n *node) {
 			var file bytes.Buffer
-			if err := n.Backups.stream(t.Context(), &file, new(BackupInfo)); err == nil || file.Len() > 0 {
+			if err := n.Backups.write(t.Context(), new(BackupInfo), &file); err == nil || file.Len() > 0 {
 				t.Errorf("%d bytes were written: %v", file.Len(), err)
 			}
 		},

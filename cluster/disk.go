@@ -48,27 +48,34 @@ type disk struct {
 	latency time.Duration           // moving average of log writes
 }
 
-// write runs a synced write, and fails the node if it fails. A slow write is
-// never abandoned with an error, since it could still land later (hashicorp/raft#503).
+// write is use for a synced write, which it times.
 func (d *disk) write(file diskFile, write func() error) error {
+	began := time.Now()
+	err := d.use(file, write)
+	took := time.Since(began)
+	d.syncSeconds.WithLabelValues(string(file)).Observe(took.Seconds())
+	if file == logFile {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.latency = cmp.Or(d.latency, took)
+		d.latency += (took - d.latency) / 8
+	}
+	return err
+}
+
+// use runs work that may wait for the disk, and fails the node if it fails. A slow write is
+// never abandoned with an error, since it could still land later (hashicorp/raft#503).
+func (d *disk) use(file diskFile, work func() error) error {
 	began := time.Now()
 	d.mu.Lock()
 	d.writing[&began] = struct{}{}
 	d.mu.Unlock()
 
-	err := write()
+	err := work()
 
-	took := time.Since(began)
 	d.mu.Lock()
 	delete(d.writing, &began)
-	if file == logFile {
-		if d.latency == 0 {
-			d.latency = took
-		}
-		d.latency += (took - d.latency) / 8
-	}
 	d.mu.Unlock()
-	d.syncSeconds.WithLabelValues(string(file)).Observe(took.Seconds())
 	return d.check(file, err)
 }
 

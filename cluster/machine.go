@@ -52,8 +52,8 @@ func (m *machine) publish() {
 	}
 }
 
-// applied is the index that the store has on disk. Raft's own AppliedIndex counts
-// entries that are merely queued.
+// applied is the last entry that reads of the store can see. Raft's own AppliedIndex
+// counts entries that are merely queued.
 func (m *machine) applied() uint64 { return m.progress.Load().index }
 
 func (m *machine) waitFor(ctx context.Context, index uint64) error {
@@ -101,12 +101,16 @@ func (m *machine) applyCommands(entries []*raft.Log) (results [][]store.Result, 
 	if i := slices.IndexFunc(entries, isSample); i >= 0 {
 		entries = entries[:i+1]
 	}
-	err = r.disk.write(storeFile, func() error {
+	format := m.store.Format()
+	err = r.disk.use(storeFile, func() error {
 		results, err = r.files.apply(m.store, beforeRestore(entries))
 		return withRef(err, entries)
 	})
 	if p, ok := errors.AsType[*PanicError](err); ok {
 		r.log.Error("a command panicked", "entry", p.Index, "position", p.Position, "command", p.Command, "ref", p.Ref, "panic", p.Panic, "stack", p.Stack)
+	}
+	if err == nil && m.store.Format() != format { // From here on, an earlier release must refuse the folder.
+		err = r.disk.write(storeFile, m.store.Save)
 	}
 	if err != nil {
 		return nil, err
@@ -144,13 +148,10 @@ func (m *machine) applyRestore(entry *raft.Log) error {
 	}
 }
 
-// Snapshot copies nothing: what raft wants kept is on disk already.
-func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return alreadyOnDisk{}, m.broken }
-
-type alreadyOnDisk struct{}
-
-func (alreadyOnDisk) Persist(raft.SnapshotSink) error { return nil }
-func (alreadyOnDisk) Release()                        {}
+// Snapshot copies nothing: what raft wants kept is on disk after the next save.
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	return nextSave{m.replica.saver, m.applied()}, m.broken
+}
 
 // Restore puts a store received from the leader in the place of this node's. That is one
 // rename, so no crash can leave raft's snapshot ahead of the store.

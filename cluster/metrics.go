@@ -59,6 +59,10 @@ func (m *metrics) register(registerer prometheus.Registerer, c *Cluster) {
 	gauge("dibs_raft_term", "The current term.", func() float64 { return float64(c.raft.CurrentTerm()) })
 	gauge("dibs_raft_commit_index", "The newest entry known to be committed.", func() float64 { return float64(c.raft.CommitIndex()) })
 	gauge("dibs_raft_applied_index", "The newest entry in this node's store.", func() float64 { return float64(c.machine.applied()) })
+	gauge("dibs_raft_unsaved_entries", "Entries in this node's store that as yet only the log has on disk.", func() float64 {
+		saved := c.saver.index()
+		return float64(c.machine.applied() - saved)
+	})
 	gauge("dibs_raft_members", "Members of the cluster.", func() float64 { return float64(len(c.servers())) })
 	gauge("dibs_raft_members_unreachable", "Members that do not answer the leader; 0 on other nodes.", func() float64 {
 		return float64(len(c.unreachableMembers()))

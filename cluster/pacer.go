@@ -9,8 +9,8 @@ import (
 const commitInterval = 60 * time.Millisecond
 
 // commitPacer holds back the commit index that followers are told, so that each applies
-// many entries in one transaction. No press waits for a follower's store, but each waits
-// for its log, which shares the disk. An older index is always safe to tell.
+// many entries in one transaction, which takes less of the processor. No press waits for a
+// follower's store. An older index is always safe to tell.
 type commitPacer struct {
 	mu     sync.Mutex
 	index  uint64

@@ -45,6 +45,9 @@ func (f *files) replay(entries []*raft.Log, skip []int) error {
 		if _, err := f.apply(f.store, batch); err != nil {
 			return withRef(err, entries)
 		}
+		if err := f.store.Save(); err != nil {
+			return err
+		}
 		entries = entries[len(batch):]
 	}
 	return nil

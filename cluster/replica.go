@@ -43,6 +43,7 @@ type replica struct {
 	files     *files
 	staging   *staging
 	machine   *machine
+	saver     *saver
 	witness   *witness
 	sampler   *sampler
 	faults    *faults
@@ -86,6 +87,7 @@ func newReplica(settings Settings, files *files, creds *credentials, log *slog.L
 	r.calls = &calls{network: r.network, handlers: http.NewServeMux()}
 	r.staging = newStaging(r.common, files.store)
 	r.machine, r.sampler = newMachine(r), &sampler{replica: r}
+	r.saver = newSaver(r)
 	files.store.OnDamage(func(err error) { r.failDamaged(storeFile, err) })
 	r.route.Store(r.newRoute(server{}, 0))
 	handle(r.calls, callRestore, r.answerRestore)
@@ -141,6 +143,7 @@ func (r *replica) serve() {
 	r.workers.Go(r.network.serve)
 	r.workers.Go(r.serveForwards)
 	r.workers.Go(r.followLeader)
+	r.workers.Go(r.saver.run)
 	r.workers.Go(r.witness.keepInTouch)
 	r.workers.Go(func() { r.calls.serve(r.ctx, r.log) })
 	r.workers.Go(func() { r.disk.watch(r.ctx) })
@@ -228,7 +231,7 @@ func (r *replica) serversAndSelf() servers {
 	return list
 }
 
-// applied is the last entry that this node's store has on disk.
+// applied is the last entry that this node's store holds.
 func (r *replica) applied() uint64 { return r.machine.applied() }
 
 // empty reports whether this node has never held an entry.

@@ -58,12 +58,14 @@ func TestCompact_GivesBackWhatAPurgeFreed(t *testing.T) {
 			_, err = store.Do(within(t, patience), n, store.GiveOrder{Card: create.ID, Order: card.Order{Verb: card.Cancel}})
 			check(t, err)
 		}
+		check(t, n.Store().Save())
 		_, err := store.Do(within(t, patience), n, store.Control{Destination: "app:ops", Action: store.Clear})
 		check(t, err)
 		_, err = store.Do(within(t, patience), n, store.Sweep{Retention: -time.Second})
 		check(t, err)
 		open := n.openCard()
 		want := agree(t, s.nodes...)
+		check(t, n.Store().Save())
 		if n.Store().Reusable() < 2<<20 {
 			t.Errorf("the purge has freed %d bytes", n.Store().Reusable())
 		}
@@ -92,7 +94,7 @@ func TestRestore_SaysWhenABackupIsAnotherClusters(t *testing.T) {
 	wantRefusal(t, err, "with another cluster's")
 	for _, from := range []*node{ours, theirs} {
 		var unnamed bytes.Buffer // as the first release wrote them
-		check(t, from.Backups.stream(t.Context(), &unnamed, new(BackupInfo)))
+		check(t, from.Backups.write(t.Context(), new(BackupInfo), &unnamed))
 		for _, file := range [][]byte{from.backup(), unnamed.Bytes()} {
 			if done, err := ours.restore(file, true, false); err != nil || done.OtherCluster != (from == theirs) {
 				t.Errorf("got %+v: %v", done, err)

@@ -150,7 +150,7 @@ func (s *staging) serveCopy(w http.ResponseWriter, r *http.Request) error {
 	if snapshot.Position.Index < index {
 		return refuse("%s has not reached entry %d", s.self.Name, index)
 	}
-	if err := snapshot.Check(); err != nil {
+	if err := snapshot.Check(kv.NoPause); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Length", strconv.FormatInt(snapshot.Size, 10))

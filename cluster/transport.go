@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"dibs/store"
+	"dibs/store/kv"
 )
 
 const (
@@ -71,6 +73,17 @@ func newTransport(r *replica, log hclog.Logger) *transport {
 }
 
 func (t *transport) Consumer() <-chan raft.RPC { return t.calls }
+
+// stand has this node call an election at once, as if the leader had handed over to it.
+func (t *transport) stand(ctx context.Context) {
+	select {
+	case t.calls <- raft.RPC{
+		Command:  &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}},
+		RespChan: make(chan raft.RPCResponse, 1),
+	}:
+	case <-ctx.Done():
+	}
+}
 
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
 	return retryPastDeadConns(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
@@ -179,7 +192,7 @@ func (t *transport) checkOutgoing(to server, data io.Reader) error {
 	if err := t.replica.calls.greet(t.replica.ctx, servers{to})[0].Err; err != nil {
 		return err
 	}
-	return out.snapshot.Check()
+	return out.snapshot.Check(kv.NoPause)
 }
 
 func (t *transport) pin(id raft.ServerID, index uint64, d time.Duration) {
@@ -192,7 +205,7 @@ func (t *transport) pin(id raft.ServerID, index uint64, d time.Duration) {
 func (t *transport) cutLimit() uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	index := t.replica.machine.applied()
+	index := t.replica.saver.index()
 	for _, p := range t.pins {
 		if time.Now().Before(p.until) {
 			index = min(index, p.index-1) // The next append names the snapshot's own entry.

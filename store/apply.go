@@ -50,8 +50,8 @@ func (e *PanicError) Error() string {
 }
 
 // Apply applies entries in one transaction, and returns the results of each
-// entry's commands. Entries that the store already holds are skipped. After an
-// error the node must stop, because it can no longer follow the log.
+// entry's commands. Entries that the store already holds are skipped. It does not wait
+// for the disk. After an error the node must stop, because it can no longer follow the log.
 func (s *Store) Apply(entries []Entry) ([][]Result, error) {
 	results, err := s.apply(entries, false)
 	if _, failed := errors.AsType[*PanicError](err); failed {
@@ -66,7 +66,7 @@ func (s *Store) apply(entries []Entry, flushEach bool) ([][]Result, error) {
 	if len(entries) == 0 || entries[len(entries)-1].Index <= s.Position().Index {
 		return results, nil
 	}
-	err := s.update(func(tx *Tx) (err error) {
+	err := s.change(s.file.Stage, func(tx *Tx) (err error) {
 		run := applying{tx: tx, flushEach: flushEach}
 		defer func() {
 			if p := recover(); p != nil {

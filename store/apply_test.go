@@ -30,7 +30,7 @@ func TestApply_BlamesTheCommandWhoseRecordCannotBeStored(t *testing.T) {
 				{Index: 2, Term: 1, Data: store.EncodeEntry(f.now, [][]byte{next})},
 			}
 			_, err := f.Apply(entries)
-			if p, ok := errors.AsType[*store.PanicError](err); !ok || p.Index != 1 || p.Position != 1 || !strings.Contains(p.Panic, "key too large") {
+			if p, ok := errors.AsType[*store.PanicError](err); !ok || p.Index != 1 || p.Position != 1 || !strings.Contains(p.Panic, "cannot be stored") {
 				t.Fatalf("%s: %v", name, err)
 			}
 			entries[0].Skip = []int{1}
@@ -46,6 +46,7 @@ func TestApply_BlamesNoCommandForThisNodesOwnFaults(t *testing.T) {
 	f := open(t)
 	do(f, store.RaiseFormat{To: store.Format})
 	id := f.post(card.Spec{Text: "as it was written"})
+	f.must(f.Save())
 	contents, err := os.ReadFile(f.path)
 	f.must(err)
 	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)

@@ -65,13 +65,13 @@ func (d Directory) Size() (departments, tags int) {
 // Directories lists the apps that have ever had anything stored about their people.
 func (tx *Tx) Directories() (apps []card.Destination) {
 	const pastEveryLetter = 0xff
-	for k, _ := tx.kv.Seek(kv.Directory, nil); k != nil; {
+	for k := tx.kv.Seek(kv.Directory, nil, nil); k != nil; {
 		length, start := binary.Uvarint(k)
 		owner := card.Destination(k[start:][:length])
 		if owner.Kind() == card.App {
 			apps = append(apps, owner)
 		}
-		k, _ = tx.kv.Seek(kv.Directory, tx.Directory(owner).key(pastEveryLetter))
+		k = tx.kv.Seek(kv.Directory, nil, tx.Directory(owner).key(pastEveryLetter))
 	}
 	return apps
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"iter"
 	"strconv"
 
@@ -73,8 +72,8 @@ func (h history) timeline(id card.ID, after uint64) iter.Seq[Event] {
 					return
 				}
 			}
-			run, _ := h.tx.kv.Seek(kv.Timelines, cardKey(id).Number(after+1))
-			if !bytes.HasPrefix(run, id[:]) {
+			run := h.tx.kv.Seek(kv.Timelines, id[:], cardKey(id).Number(after+1))
+			if run == nil {
 				return
 			}
 			after = run.LastNumber() - 1

@@ -41,6 +41,9 @@ func goldenPath(format int) string { return fmt.Sprintf("testdata/golden-%d.cbor
 func replay(f *fixture, entries []store.Entry) stretch {
 	results, err := f.Apply(entries)
 	f.must(err)
+	if entries[0].Index%3 == 0 { // What is saved and what is not must make no difference.
+		f.must(f.Save())
+	}
 	digest := sha256.New()
 	for _, result := range slices.Concat(results...) {
 		digest.Write(result.Bytes())

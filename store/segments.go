@@ -25,7 +25,7 @@ const cardsPerSegment = 1024
 // from is the segment of the first card from id on, which is also where a new
 // card with that id belongs: ids come from several clocks, so not quite in order.
 func (ss segments) from(id card.ID) segment {
-	if next, _ := ss.tx.kv.Seek(kv.Specs, id[:]); next != nil {
+	if next := ss.tx.kv.Seek(kv.Specs, nil, id[:]); next != nil {
 		return ss.tx.load(lastCard(next)).Segment
 	}
 	return segment(ss.tx.total().Made / cardsPerSegment)
@@ -90,12 +90,12 @@ func (u userIndex) prefixes(s segment) iter.Seq[kv.Key] {
 		}
 		sample := s.prefix(Roster(0).asUser())
 		rosters := sample[:len(sample)-16]
-		for k, _ := u.tx.kv.Seek(kv.ByUser, rosters); bytes.HasPrefix(k, rosters); {
+		for k := u.tx.kv.Seek(kv.ByUser, rosters, rosters); k != nil; {
 			prefix := slices.Clone(k[:len(sample)])
 			if n, _ := strconv.ParseUint(string(prefix[len(rosters):]), 16, 64); u.holds(Roster(n)) && !yield(prefix) {
 				return
 			}
-			k, _ = u.tx.kv.Seek(kv.ByUser, append(prefix, 0xff)) // No id begins so.
+			k = u.tx.kv.Seek(kv.ByUser, rosters, append(prefix, 0xff)) // No id begins so.
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (u userIndex) prefixes(s segment) iter.Seq[kv.Key] {
 // Each index leaps to the other's next card, so the work is that of the shorter.
 func (tx *Tx) inState(prefix kv.Key, state card.State) iter.Seq[card.ID] {
 	from := func(b kv.Bucket, prefix kv.Key, id []byte) []byte {
-		if k, _ := tx.kv.Seek(b, slices.Concat(prefix, id)); bytes.HasPrefix(k, prefix) {
+		if k := tx.kv.Seek(b, prefix, slices.Concat(prefix, id)); k != nil {
 			return k[len(prefix):]
 		}
 		return nil

@@ -16,7 +16,7 @@ type Snapshot struct {
 	file *kv.Snapshot
 }
 
-// Snapshot begins a consistent copy. Commits carry on meanwhile.
+// Snapshot saves, and begins a consistent copy. Commits carry on meanwhile.
 func (s *Store) Snapshot() (*Snapshot, error) {
 	file, err := s.file.Snapshot()
 	if err != nil {
@@ -37,7 +37,8 @@ func (s *Store) Snapshot() (*Snapshot, error) {
 func (s *Snapshot) View(read func(*Tx) error) error { return s.file.View(inTx(read)) }
 
 // Check reads every page and record of the copy, and returns kv.ErrDamaged if one is unsound.
-func (s *Snapshot) Check() error { return s.file.Check() }
+// It calls pause after each page, and stops at its error.
+func (s *Snapshot) Check(pause func() error) error { return s.file.Check(pause) }
 
 // AddTo takes about a number of bytes more of the copy into a digest.
 func (s *Snapshot) AddTo(digest *kv.Digest, size int) error {

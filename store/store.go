@@ -4,7 +4,8 @@
 //
 // Apply is deterministic: it reads no clock, network or configuration, so nodes
 // at one index hold the same contents. A decision, its jobs and the applied
-// index commit in one synced transaction.
+// index change in one transaction. That reaches the disk only at the next Save:
+// until then it is the log that keeps it.
 package store
 
 import (
@@ -56,11 +57,17 @@ func Open(path string) (_ *Store, err error) {
 	return s, nil
 }
 
-// Close waits for open transactions and closes the file.
+// Close saves, waits for open transactions and closes the file.
 func (s *Store) Close() error { return s.file.Close() }
+
+// Save puts on disk all that was applied before the call. Apply carries on meanwhile.
+func (s *Store) Save() error { return s.file.Save() }
 
 // OnDamage has tell called whenever a read or a write finds the file damaged.
 func (s *Store) OnDamage(tell func(error)) { s.file.OnDamage(tell) }
+
+// Size is how much of the file is in use, or has been.
+func (s *Store) Size() int64 { return s.file.Size() }
 
 // Reusable is the room inside the file that commits will fill before it grows.
 func (s *Store) Reusable() int64 { return s.file.Reusable() }
@@ -69,7 +76,7 @@ func (s *Store) Reusable() int64 { return s.file.Reusable() }
 // on, that gives a checksum to the older records too.
 func (s *Store) CompactTo(path string) error { return s.file.CompactTo(path, s.Format() >= 2) }
 
-// Position is how much of the log has been applied and synced.
+// Position is how much of the log has been applied.
 func (s *Store) Position() Position { return s.latest.Load().position }
 
 // Format is the format in force as of Position.
@@ -84,11 +91,14 @@ func (s *Store) announce(next *commit) { close(s.latest.Swap(next).passed) }
 // View reads this node's copy, which may lag the leader's.
 func (s *Store) View(read func(*Tx) error) error { return s.file.View(inTx(read)) }
 
-// update commits one synced transaction. Its callers never overlap.
-func (s *Store) update(write func(*Tx) error) error {
+// update commits one synced transaction.
+func (s *Store) update(write func(*Tx) error) error { return s.change(s.file.Update, write) }
+
+// change runs a transaction, and announces it. Its callers never overlap.
+func (s *Store) change(transact func(func(*kv.Tx) error) error, write func(*Tx) error) error {
 	var next *commit
 	var jobs []queue.Ref
-	err := s.file.Update(inTx(func(tx *Tx) error {
+	err := transact(inTx(func(tx *Tx) error {
 		if s.Format() >= 2 {
 			tx.kv.Seal()
 		}

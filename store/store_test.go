@@ -98,6 +98,9 @@ func TestStore_ContentsDoNotDependOnBatching(t *testing.T) {
 				n := min(1+random.IntN(120), len(rest))
 				_, err := follower.Apply(rest[:n])
 				follower.must(err)
+				if random.IntN(3) == 0 { // Nodes save at different moments.
+					follower.must(follower.Save())
+				}
 				rest = rest[n:]
 			}
 			if leader.hash() != follower.hash() {

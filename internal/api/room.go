@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"dibs/internal/view"
@@ -49,6 +50,7 @@ func (s *Server) purge(ctx context.Context, in *body[view.Purge]) (*body[view.Pu
 		}
 	}
 	err = s.read(ctx, func(tx *store.Tx) error { done.Cards = max(tx.Purged()-before, 0); return nil })
+	err = errors.Join(err, s.cluster.Store().Save()) // Only that frees the pages.
 	done.ReusableBytes = s.cluster.Store().Reusable()
 	s.log.Warn("an operator purged cards", "older_than", in.Body.OlderThan, "cards", done.Cards, "client", callerOf(ctx).name)
 	return answer(done, err)

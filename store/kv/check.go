@@ -16,7 +16,12 @@ import (
 // CheckFile reads the whole of a store's file that nobody has open, and returns
 // ErrDamaged if a page or a record is unsound. Call it before Open: bbolt trusts
 // every length in a page, even in its own Check, and a wrong one ends the process.
-func CheckFile(path string) error { return viewClosed(path, checkStore) }
+func CheckFile(path string) error {
+	return viewClosed(path, func(tx *Tx) error { return checkStore(tx, NoPause) })
+}
+
+// NoPause has a check go at full speed.
+func NoPause() error { return nil }
 
 // CheckPages is CheckFile for any other bbolt file, of whose records it knows nothing.
 func CheckPages(path string) error {
@@ -46,17 +51,18 @@ func viewClosed(path string, read func(*Tx) error) error {
 		if info.Size() < btx.Size() {
 			return fmt.Errorf("%w: it is cut short, at %d of %d bytes", ErrDamaged, info.Size(), btx.Size())
 		}
-		return run(btx, read)
+		return run(btx, nothingStaged, read)
 	})
 }
 
-func checkStore(tx *Tx) error {
+func checkStore(tx *Tx, pause func() error) error {
 	var found [bucketCount]bool
 	var stranger bool
 	tx.walk(func(name []byte, leaf page) {
 		if b := slices.Index(bucketNames[:], string(name)); b >= 0 {
 			found[b] = true
 			checkRecords(Bucket(b), leaf)
+			Check(pause())
 		} else if leaf.count() > 0 {
 			stranger = true
 		}

@@ -12,6 +12,9 @@ const compactBytes = 8 << 20
 // CompactTo writes the records into a new file that has no free pages. With sealed, those
 // that have no checksum get one, except in Meta.
 func (f *File) CompactTo(path string, sealed bool) error {
+	if err := f.Save(); err != nil {
+		return err
+	}
 	to, err := Open(path, func(*Tx) error { return nil })
 	if err != nil {
 		return err
@@ -25,12 +28,8 @@ func (f *File) CompactTo(path string, sealed bool) error {
 		}
 		return err
 	})
-	var used int64
-	measured := to.View(func(tx *Tx) error {
-		used = tx.btx.Size()
-		return nil
-	})
-	if err = errors.Join(err, measured, to.Close()); err != nil {
+	used := to.Size()
+	if err = errors.Join(err, to.Close()); err != nil {
 		return fmt.Errorf("write a compact copy: %w", err)
 	}
 	return os.Truncate(path, used) // bbolt extends a file ahead of its writes.
@@ -48,7 +47,7 @@ func copySome(from, to *Tx, at Place, sealed bool) (next Place) {
 		} else {
 			value = from.bucket(b).Get(k)
 		}
-		to.put(b, k, value)
+		to.write(b, &change{key: k, value: value})
 	}
 	return Place{Bucket: b + 1}
 }

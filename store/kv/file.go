@@ -1,15 +1,15 @@
 // Package kv is the store's file: buckets of sorted keys over bbolt, the
 // encoding of records, and transactions. It knows nothing of cards.
 //
-// Equal records are equal bytes on every node, and a transaction commits whole
-// and synced, or not at all. A record with a checksum is given out only as it was
+// Equal records are equal bytes on every node. A transaction may be staged in memory, where
+// readers see it at once, and saved later with others. A crash leaves the file at the end
+// of some transaction, never within one. A record with a checksum is given out only as it was
 // written, and is never reported missing because its key has changed.
 package kv
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -24,6 +24,9 @@ import (
 // so a long backup would freeze writes if the map could be outgrown.
 const mapSize = 64 << 30
 
+// maxStagedBytes bounds the memory that staged transactions take, and the length of a save.
+const maxStagedBytes = 8 << 20
+
 // ErrDamaged marks a data file that cannot be trusted.
 var ErrDamaged = errors.New("the data file is damaged")
 
@@ -34,6 +37,11 @@ type File struct {
 	// mu guards db against being swapped or closed. Transactions share it.
 	mu sync.RWMutex
 	db *bbolt.DB
+
+	staged atomic.Pointer[staged]
+	// staging is held while staged is replaced, and saving while the file is written.
+	// The order of locking is saving, staging, mu.
+	staging, saving sync.Mutex
 
 	onDamage atomic.Pointer[func(error)]
 }
@@ -66,7 +74,9 @@ func Open(path string, admit func(*Tx) error) (_ *File, err error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	return &File{path: path, db: db}, nil
+	f := &File{path: path, db: db}
+	f.staged.Store(nothingStaged)
+	return f, nil
 }
 
 func openBolt(path string) (*bbolt.DB, error) {
@@ -83,11 +93,12 @@ func inUse(path string) error {
 	return fmt.Errorf("%s is in use by another process; stop that one first", path)
 }
 
-// Close waits for open transactions and closes the file.
+// Close saves what is staged, waits for open transactions and closes the file.
 func (f *File) Close() error {
+	err := f.Save()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.db.Close()
+	return errors.Join(err, f.db.Close())
 }
 
 // OnDamage has tell called whenever a transaction or a snapshot ends in ErrDamaged.
@@ -98,6 +109,15 @@ func (f *File) noteDamage(err error) error {
 		(*tell)(err)
 	}
 	return err
+}
+
+// Size is how much of the file is in use, or has been.
+func (f *File) Size() (size int64) {
+	_ = f.View(func(tx *Tx) error { // A closed file has none.
+		size = tx.btx.Size()
+		return nil
+	})
+	return size
 }
 
 // Reusable is the room inside the file that commits will fill before it grows.
@@ -111,11 +131,76 @@ func (f *File) Reusable() int64 {
 func (f *File) View(read func(*Tx) error) error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.noteDamage(f.db.View(func(btx *bbolt.Tx) error { return run(btx, read) }))
+	for {
+		over := f.staged.Load()
+		btx, err := f.db.Begin(false)
+		if err != nil {
+			return err
+		}
+		// Otherwise the file may hold newer changes than those that would be laid over it.
+		if f.staged.Load() == over {
+			defer func() { _ = btx.Rollback() }()
+			return f.noteDamage(run(btx, over, read))
+		}
+		_ = btx.Rollback()
+	}
 }
 
-// Update commits one synced transaction.
+// Stage runs a transaction whose changes stay in memory until Save.
+func (f *File) Stage(write func(*Tx) error) error {
+	if f.staged.Load().size > maxStagedBytes {
+		if err := f.Save(); err != nil {
+			return err
+		}
+	}
+	f.staging.Lock()
+	defer f.staging.Unlock()
+	next := f.staged.Load().next()
+	err := f.View(func(tx *Tx) error {
+		tx.staged, tx.staging = next, true
+		return write(tx)
+	})
+	if err == nil {
+		f.staged.Store(next)
+	}
+	return err
+}
+
+// Save commits all that is staged, synced. More may be staged meanwhile.
+func (f *File) Save() error {
+	f.saving.Lock()
+	defer f.saving.Unlock()
+	return f.save()
+}
+
+func (f *File) save() error {
+	saved := f.staged.Load()
+	if saved.size == 0 {
+		return nil
+	}
+	err := f.commit(func(tx *Tx) error {
+		saved.writeTo(tx)
+		return nil
+	})
+	if err == nil {
+		f.staging.Lock()
+		f.staged.Store(f.staged.Load().after(saved))
+		f.staging.Unlock()
+	}
+	return err
+}
+
+// Update saves, and then commits one synced transaction. It must not overlap Stage.
 func (f *File) Update(write func(*Tx) error) error {
+	f.saving.Lock()
+	defer f.saving.Unlock()
+	if err := f.save(); err != nil {
+		return err
+	}
+	return f.commit(write)
+}
+
+func (f *File) commit(write func(*Tx) error) error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return f.noteDamage(update(f.db, write))
@@ -128,7 +213,7 @@ func update(db *bbolt.DB, write func(*Tx) error) error {
 		return err
 	}
 	defer func() { _ = btx.Rollback() }() // It does nothing after a commit.
-	return run(btx, func(tx *Tx) error {
+	return run(btx, nothingStaged, func(tx *Tx) error {
 		if err := write(tx); err != nil {
 			return err
 		}
@@ -140,19 +225,26 @@ func update(db *bbolt.DB, write func(*Tx) error) error {
 // ReplaceWith moves next into the place of this file, and uses up next whatever
 // the outcome. Both must be on one file system. A crash leaves the old contents
 // or the new, whole. It calls swapped before any transaction can see the new.
+// It must not overlap Stage.
 func (f *File) ReplaceWith(next *File, swapped func()) error {
-	err := os.Rename(next.path, f.path)
+	err := next.Save()
+	if err == nil {
+		err = os.Rename(next.path, f.path)
+	}
 	if err == nil {
 		err = SyncDir(filepath.Dir(f.path))
 	}
 	if err != nil {
 		return errors.Join(err, next.Close())
 	}
+	f.saving.Lock()
 	f.mu.Lock()
 	old := f.db
 	f.db = next.db
+	f.staged.Store(nothingStaged)
 	swapped()
 	f.mu.Unlock()
+	f.saving.Unlock()
 	return old.Close() // This waits for open snapshots, so readers must not wait for it.
 }
 
@@ -164,33 +256,3 @@ func SyncDir(dir string) error {
 	}
 	return errors.Join(d.Sync(), d.Close())
 }
-
-// Snapshot is the file as it was at one commit. Until it is closed, the pages
-// that later commits free cannot be reused, and the file grows instead.
-type Snapshot struct {
-	file *File
-	btx  *bbolt.Tx
-}
-
-// Snapshot begins a consistent copy. Commits carry on meanwhile.
-func (f *File) Snapshot() (*Snapshot, error) {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	btx, err := f.db.Begin(false)
-	return &Snapshot{f, btx}, err
-}
-
-// View reads what the copy holds.
-func (s *Snapshot) View(read func(*Tx) error) error { return s.file.noteDamage(run(s.btx, read)) }
-
-// Check is CheckFile for the copy.
-func (s *Snapshot) Check() error { return s.View(checkStore) }
-
-// Size is exactly what WriteTo writes.
-func (s *Snapshot) Size() int64 { return s.btx.Size() }
-
-// WriteTo writes the copy as a file that Open accepts.
-func (s *Snapshot) WriteTo(w io.Writer) (int64, error) { return s.btx.WriteTo(w) }
-
-// Close releases the copy.
-func (s *Snapshot) Close() error { return s.btx.Rollback() }

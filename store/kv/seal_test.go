@@ -109,7 +109,7 @@ func TestSeal_NoFlippedBitOfARecordIsServed(t *testing.T) {
 					}
 				},
 				"a write":   func(tx *Tx) { tx.Mark(b, k) },
-				"the check": func(tx *Tx) { Check(checkStore(tx)) },
+				"the check": func(tx *Tx) { Check(checkStore(tx, NoPause)) },
 			}
 			at, size, element := locate(t, f, b, k)
 			// The element's last three words say where the record is, and how long its parts are.

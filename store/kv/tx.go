@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // Tx is a consistent view of the file, valid until the function that got it
@@ -16,6 +17,9 @@ import (
 // the whole transaction, so it unwinds to View or Update, which report it.
 type Tx struct {
 	btx     *bbolt.Tx
+	staged  *staged
+	staging bool   // writes go to staged
+	probe   change // for look-ups in staged
 	buckets [bucketCount]*bbolt.Bucket
 	seekers [bucketCount]cursor // kept, because bbolt's Get makes one each time
 	guard   *guard
@@ -32,7 +36,10 @@ func Check(err error) {
 	}
 }
 
-func run(btx *bbolt.Tx, do func(*Tx) error) (err error) {
+// nothingStaged is for a transaction that sees only the file.
+var nothingStaged = &staged{}
+
+func run(btx *bbolt.Tx, over *staged, do func(*Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // for blameFile
 	defer func() {
 		switch p := recover().(type) {
@@ -43,7 +50,7 @@ func run(btx *bbolt.Tx, do func(*Tx) error) (err error) {
 			panic(p)
 		}
 	}()
-	return do(&Tx{btx: btx})
+	return do(&Tx{btx: btx, staged: over})
 }
 
 func (tx *Tx) bucket(b Bucket) *bbolt.Bucket {
@@ -61,32 +68,51 @@ func (tx *Tx) bucket(b Bucket) *bbolt.Bucket {
 
 func (tx *Tx) cursor(b Bucket) cursor { return cursor{tx, b, tx.bucket(b).Cursor()} }
 
-// Seek returns the first key from k on, or nil.
-func (tx *Tx) Seek(b Bucket, k Key) (found Key, value []byte) {
+func (tx *Tx) seeker(b Bucket) cursor {
 	if tx.seekers[b].raw == nil {
 		tx.seekers[b] = tx.cursor(b)
 	}
-	return tx.seekers[b].seek(k)
+	return tx.seekers[b]
+}
+
+// Seek returns the first key that has a prefix, from a key on, or nil.
+func (tx *Tx) Seek(b Bucket, prefix, from Key) (found Key) {
+	tx.scan(tx.seeker(b), forwards, prefix, from, func(k Key, _ []byte) bool {
+		found = k
+		return false
+	})
+	return found
 }
 
 // First returns the first key that has a prefix.
 func (tx *Tx) First(b Bucket, prefix Key) (Key, bool) {
-	k, _ := tx.Seek(b, prefix)
-	return k, k != nil && bytes.HasPrefix(k, prefix)
+	k := tx.Seek(b, prefix, prefix)
+	return k, k != nil
+}
+
+func (tx *Tx) lookUp(b Bucket, k Key) (value []byte, ok bool) {
+	if changes := tx.staged.buckets[b]; changes != nil {
+		tx.probe.key = k
+		if c, changed := changes.Get(&tx.probe); changed {
+			return c.value, !c.deleted
+		}
+	}
+	if found, value := tx.seeker(b).seek(k); bytes.Equal(found, k) {
+		return value, true
+	}
+	return nil, false
 }
 
 // Raw returns a value undecoded, or nil.
 func (tx *Tx) Raw(b Bucket, k Key) []byte {
-	if found, value := tx.Seek(b, k); bytes.Equal(found, k) {
-		return value
-	}
-	return nil
+	value, _ := tx.lookUp(b, k)
+	return value
 }
 
 // Has reports whether a key is there.
 func (tx *Tx) Has(b Bucket, k Key) bool {
-	found, _ := tx.Seek(b, k)
-	return bytes.Equal(found, k)
+	_, ok := tx.lookUp(b, k)
+	return ok
 }
 
 // Get decodes a record, and reports whether there was one.
@@ -99,14 +125,13 @@ func (tx *Tx) Get(b Bucket, k Key, into any) bool {
 }
 
 // Put encodes and stores a record.
-func (tx *Tx) Put(b Bucket, k Key, record any) { tx.PutRaw(b, k, Encode(record)) }
+func (tx *Tx) Put(b Bucket, k Key, record any) { tx.putValue(b, k, Encode(record)) }
 
-// PutRaw stores a value, which the caller must not change afterwards.
-func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) {
-	if tx.sealing || !b.inFormat1() {
-		value = seal(b, k, value)
-	}
-	tx.put(b, k, value)
+// PutRaw stores a value.
+func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) { tx.putValue(b, k, append([]byte{}, value...)) }
+
+func (tx *Tx) putValue(b Bucket, k Key, value []byte) {
+	tx.write(b, &change{key: k, value: value, sealed: tx.sealing || !b.inFormat1()})
 }
 
 // Seal gives a checksum to whatever the transaction stores from now on. A release
@@ -114,12 +139,32 @@ func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) {
 func (tx *Tx) Seal() { tx.sealing = true }
 
 // PutPlain is Put with no checksum, for a record that every release must be able to read.
-func (tx *Tx) PutPlain(b Bucket, k Key, record any) { tx.put(b, k, Encode(record)) }
+func (tx *Tx) PutPlain(b Bucket, k Key, record any) {
+	tx.write(b, &change{key: k, value: Encode(record)})
+}
 
-func (tx *Tx) put(b Bucket, k Key, stored []byte) {
+func (tx *Tx) write(b Bucket, c *change) {
+	if !c.deleted && (len(c.key) == 0 || len(c.key) > bbolt.MaxKeySize) { // The save would be too late to say whose it was.
+		Check(fmt.Errorf("a key of %d bytes cannot be stored in %s", len(c.key), b))
+	}
+	if !tx.btx.Writable() {
+		if !tx.staging {
+			Check(bolterrors.ErrTxNotWritable)
+		}
+		c.key, c.serial = bytes.Clone(c.key), tx.staged.serial
+		tx.staged.add(b, c)
+		return
+	}
 	defer blameFile(b)
-	tx.checkPage(b, k)
-	Check(tx.bucket(b).Put(k, stored))
+	tx.checkPage(b, c.key)
+	switch {
+	case c.deleted:
+		Check(tx.bucket(b).Delete(c.key))
+	case c.sealed:
+		Check(tx.bucket(b).Put(c.key, seal(b, c.key, c.value)))
+	default:
+		Check(tx.bucket(b).Put(c.key, c.value))
+	}
 }
 
 func (tx *Tx) checkPage(b Bucket, k Key) {
@@ -130,14 +175,10 @@ func (tx *Tx) checkPage(b Bucket, k Key) {
 }
 
 // Mark adds a key to an index.
-func (tx *Tx) Mark(b Bucket, k Key) { tx.PutRaw(b, k, []byte{}) }
+func (tx *Tx) Mark(b Bucket, k Key) { tx.putValue(b, k, []byte{}) }
 
 // Delete removes a key, if it is there.
-func (tx *Tx) Delete(b Bucket, k Key) {
-	defer blameFile(b)
-	tx.checkPage(b, k)
-	Check(tx.bucket(b).Delete(k))
-}
+func (tx *Tx) Delete(b Bucket, k Key) { tx.write(b, &change{key: k, deleted: true}) }
 
 // Move replaces one key of an index by another. Either may be nil.
 func (tx *Tx) Move(b Bucket, from, to Key) {
@@ -158,22 +199,12 @@ func (tx *Tx) Scan(b Bucket, prefix, from Key) iter.Seq2[Key, []byte] {
 	if from == nil {
 		from = prefix
 	}
-	return func(yield func(Key, []byte) bool) {
-		c := tx.cursor(b)
-		for k, v := c.seek(from); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
-			k, v = c.next()
-		}
-	}
+	return func(yield func(Key, []byte) bool) { tx.scan(tx.cursor(b), forwards, prefix, from, yield) }
 }
 
 // ScanBack yields the keys that have a prefix and come before end, last first.
 func (tx *Tx) ScanBack(b Bucket, prefix, end Key) iter.Seq2[Key, []byte] {
-	return func(yield func(Key, []byte) bool) {
-		c := tx.cursor(b)
-		for k, v := c.seekBefore(end); k != nil && bytes.HasPrefix(k, prefix) && yield(k, v); {
-			k, v = c.prev()
-		}
-	}
+	return func(yield func(Key, []byte) bool) { tx.scan(tx.cursor(b), backwards, prefix, end, yield) }
 }
 
 // Records is Scan with the values decoded.

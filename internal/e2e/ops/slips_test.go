@@ -180,6 +180,7 @@ func TestSlip_ABitChanges(t *testing.T) {
 			t.Log(when)
 			s.holds(told)
 			n := s.Others(s.leader())[0]
+			s.awaitMetric(n, "dibs_raft_unsaved_entries 0\n")
 			flipBit(t, n, winner, random.IntN(8*len(winner)))
 			meet(n)
 			s.awaitExit(n, 65, "dibs.db is damaged", "Set the data aside")
