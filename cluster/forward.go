@@ -88,14 +88,18 @@ func writeQueued[T any](ctx context.Context, conn net.Conn, queue <-chan T, writ
 
 // forward carries a route's queue to the leader until the route ends.
 func (r *replica) forward(route *route) {
-	for pause := retryInterval; ; pause = min(2*pause, resendInterval) {
+	for pause := retryInterval; route.ctx.Err() == nil; pause = min(2*pause, resendInterval) {
 		conn, err := r.network.dial(route.ctx, route.leader, protoForward)
-		if route.blocked.Store(err != nil); err == nil {
-			(&leaderConn{conn: conn, sent: map[uint64]*request{}}).run(route)
+		if route.blocked.Store(err != nil); err != nil {
+			r.replaceIfDead(route, pause)
+			continue
 		}
-		if !sleep(route.ctx, pause) {
-			return
+		began := time.Now()
+		(&leaderConn{conn: conn, sent: map[uint64]*request{}}).run(route)
+		if time.Since(began) > resendInterval {
+			pause = retryInterval
 		}
+		sleep(route.ctx, pause)
 	}
 }
 

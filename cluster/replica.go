@@ -91,6 +91,7 @@ func newReplica(settings Settings, files *files, creds *credentials, log *slog.L
 	files.store.OnDamage(func(err error) { r.failDamaged(storeFile, err) })
 	r.route.Store(r.newRoute(server{}, 0))
 	handle(r.calls, callRestore, r.answerRestore)
+	handle(r.calls, callLeaderless, r.answerLeaderless)
 	handle(r.calls, callSample, r.sampler.answerSample)
 	handle(r.calls, callStopped, r.faults.answerStopped)
 	if err := r.startRaft(settings); err != nil {
