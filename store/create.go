@@ -26,6 +26,9 @@ func (cmd Create) apply(tx *Tx) Reply {
 		if full := cmd.backlog(tx); full != nil {
 			return tx.refuse(Busy, *full)
 		}
+		if open, asked := tx.Rotas().askedAlready(cmd.Spec.Cover); asked {
+			return tx.refuse(Conflict, card.Refusal{Code: card.CoverAsked, Subject: open.String()})
+		}
 		c := tx.draft(cmd.ID, &cmd.Spec)
 		next, effects := card.Decide(c.card(), card.Created{To: cmd.To}, world{c})
 		if effects.Refusal != nil {

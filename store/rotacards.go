@@ -59,6 +59,21 @@ func (rs Rotas) UsedBy(name string) (card.ID, bool) {
 	return card.ID{}, false
 }
 
+// askedAlready returns an open card that asks for some of the same cover, which may be nil.
+// With two, both winners would be told that the shift is theirs.
+func (rs Rotas) askedAlready(cover *card.Cover) (card.ID, bool) {
+	if cover == nil {
+		return card.ID{}, false
+	}
+	rs.tx.flush()
+	for _, c := range rs.Covers(cover.Rota, cover.User) {
+		if c.Spec.Cover.Overlaps(cover.Start, cover.End) {
+			return c.ID, true
+		}
+	}
+	return card.ID{}, false
+}
+
 // cover gives the winner of a cover card their override. It may pass the limit on
 // overrides, since they have been told that the shift is theirs.
 func (c *loadedCard) cover() {

@@ -173,6 +173,26 @@ func TestRota_OverridesAndCover(t *testing.T) {
 	same(t, "asked", asked(s.Client), "wangwu")
 }
 
+func TestRota_CoverOfOneTimeIsAskedForOnce(t *testing.T) {
+	s := start(t)
+	s.Do("PUT /v1/rotas/ops", rotaOf("zhangsan", "lisi", "wangwu")).Want(http.StatusOK)
+	const path = "/v1/rotas/ops/cover"
+	statuses := make([]int, 4)
+	var racing sync.WaitGroup
+	for i := range statuses {
+		racing.Go(func() { statuses[i] = s.Post(path, stretch("zhangsan", time.Hour, 3*time.Hour)).Status })
+	}
+	racing.Wait()
+	slices.Sort(statuses)
+	same(t, "statuses", statuses, []int{http.StatusCreated, http.StatusConflict, http.StatusConflict, http.StatusConflict})
+
+	open, overlapping := cardIDs(s.Client, "state=open&rule=claim")[0], stretch("ZhangSan", 0, 2*time.Hour)
+	s.Post(path, overlapping).Want(http.StatusConflict, open, "already asks")
+	s.Post(path, stretch("zhangsan", 4*time.Hour, 5*time.Hour)).Want(http.StatusCreated)
+	s.Post("/v1/cards/"+open+"/cancel", "{}").Want(http.StatusOK)
+	s.Post(path, overlapping).Want(http.StatusCreated)
+}
+
 // received counts a person's cards that show a text.
 func received(s *apitest.Site, user, text string) int {
 	return len(slices.DeleteFunc(s.App.Inbox(user), func(c wecomsim.Card) bool { return !strings.Contains(c.Text(), text) }))

@@ -7,6 +7,7 @@ const (
 	NoSuchRota       RefusalCode = "no_such_rota"     // its name
 	NoSuchOverride   RefusalCode = "no_such_override" // the rota
 	RotaInUse        RefusalCode = "rota_in_use"      // a card that names it
+	CoverAsked       RefusalCode = "cover_asked"      // the open card that asks
 	TooManyRotas     RefusalCode = "too_many_rotas"
 	TooManyOverrides RefusalCode = "too_many_overrides"
 	AlreadyOver      RefusalCode = "already_over"
@@ -20,6 +21,9 @@ type Cover struct {
 	Start Time   `cbor:"3,keyasint"`
 	End   Time   `cbor:"4,keyasint"`
 }
+
+// Overlaps reports whether it asks for any of the time from start to end.
+func (c *Cover) Overlaps(start, end Time) bool { return c.Start < end && start < c.End }
 
 // Rotas lists those that the card may need after it has first been sent.
 func (s *Spec) Rotas() (rotas []string) {

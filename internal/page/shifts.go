@@ -76,7 +76,7 @@ func (v *visit) shiftOf(r *oncall.Rota, s rota.Shift, covers []card.Card) shift 
 		shown.Zone = r.Zone.String()
 	}
 	for _, c := range covers {
-		if overlaps(c.Spec.Cover, s.Start, s.End) {
+		if c.Spec.Cover.Overlaps(s.Start, s.End) {
 			shown.Covers = append(shown.Covers, v.base+cardPath(c.ID))
 		}
 		if c.Spec.Cover.Start <= max(s.Start, r.Now) && c.Spec.Cover.End >= s.End {
@@ -84,10 +84,6 @@ func (v *visit) shiftOf(r *oncall.Rota, s rota.Shift, covers []card.Card) shift 
 		}
 	}
 	return shown
-}
-
-func overlaps(cover *card.Cover, start, end card.Time) bool {
-	return cover.Start < end && start < cover.End
 }
 
 // askForCover sends the card that asks for it, and leads there.
@@ -146,7 +142,7 @@ func (v *visit) cover(tx *store.Tx, name string) (create store.Create, already c
 		return create, already, &card.FieldError{Field: "end"}
 	}
 	for _, c := range tx.Rotas().Covers(name, v.user) {
-		if overlaps(c.Spec.Cover, card.At(start), card.At(end)) {
+		if c.Spec.Cover.Overlaps(card.At(start), card.At(end)) {
 			return create, c.ID, nil
 		}
 	}

@@ -180,6 +180,7 @@ func rotaRefusal(r card.Refusal) (message string, ok bool) {
 		card.NoSuchRota:       NoSuchRota(r.Subject),
 		card.NoSuchOverride:   "the rota has no such override, or it has ended; `dibs rota " + r.Subject + "` lists them",
 		card.RotaInUse:        "the unfinished card " + r.Subject + " names this rota; wait for its end, or cancel it",
+		card.CoverAsked:       "the open card " + r.Subject + " already asks for cover of some of that time; cancel it, or ask for another time",
 		card.TooManyRotas:     fmt.Sprintf("there are %d rotas, which is the limit; delete one", rota.MaxRotas),
 		card.TooManyOverrides: fmt.Sprintf("the rota has its limit of %d overrides that have not ended; delete some, or use a layer", rota.MaxOverrides),
 		card.Outdated:         "others are changing the rotas or the calendar at the same time; try again",
