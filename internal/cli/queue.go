@@ -27,8 +27,8 @@ func newQueueCommand(e *env) *cobra.Command {
 	})
 	cmd := &cobra.Command{
 		Use:   "queue",
-		Short: "Show and steer the queue of sends, redraws and backend calls",
-		Long: `Show each destination of queued work, or steer one. A destination is app:NAME,
+		Short: "Show, pause and retry the queue of sends, redraws and backend calls",
+		Long: `Show each destination of queued work, or change one. A destination is app:NAME,
 bot:NAME, backend:NAME, feed:NAME, alerts:NAME or adopt. A job that has used up
 its attempts is set aside as dead, until it is retried or dropped.`,
 		Example: `  dibs queue
