@@ -33,8 +33,8 @@ type server struct {
 	process       *rig.Process
 }
 
-func baselineOf(start func(*baseline, context.Context) error) func(*bench, context.Context, string) (system, error) {
-	return func(b *bench, ctx context.Context, _ string) (system, error) {
+func baselineOf(start func(*baseline, context.Context) error) func(*bench, context.Context) (system, error) {
+	return func(b *bench, ctx context.Context) (system, error) {
 		program, err := b.gateway()
 		if err != nil {
 			return nil, err

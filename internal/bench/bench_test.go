@@ -31,15 +31,15 @@ func wantLines(t *testing.T, report string, firstCells ...string) {
 	}
 }
 
-func TestRun_EveryRowOnDibs(t *testing.T) {
+func TestRun_TheMainRowsOnDibs(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the built binary")
 	}
 	want := map[string][]string{
 		"race":     {"dibs, queue draining"},
 		"single":   {"dibs, queue draining"},
-		"latency":  {"20 presses a second, open loop: p99"},
-		"failover": {"Leader killed 1 times: worst"},
+		"latency":  {"20 presses a second, open loop, p99: dibs"},
+		"failover": {"Leader killed 1 times, worst"},
 		"stored":   {"50 stored cards: the same during backups", "50 stored cards: ready after a restart"},
 		"answers":  {"Cost of an answer: 50 answers on the card"},
 		"jobs":     {"Cost of a press: 50 older jobs waiting", "Cost of a backend call: 50 older jobs waiting"},
@@ -47,10 +47,10 @@ func TestRun_EveryRowOnDibs(t *testing.T) {
 	binary := string(rig.Built(t))
 	// Rows mostly wait for elections, so more can run at once than t.Parallel allows.
 	var running sync.WaitGroup
-	for _, r := range rows() {
+	for name, lines := range want {
 		running.Go(func() {
-			t.Run(r.name, func(t *testing.T) {
-				wantLines(t, runTiny(t, "-binary", binary, "-rows", r.name, "-systems", dibsDraining), want[r.name]...)
+			t.Run(name, func(t *testing.T) {
+				wantLines(t, runTiny(t, "-binary", binary, "-rows", name, "-systems", dibsDraining), lines...)
 			})
 		})
 	}

@@ -25,8 +25,20 @@ const (
 	startWait   = 3 * time.Minute
 )
 
+// release is which dibs runs, counted back from the one being measured.
+type release int
+
+const (
+	thisRelease release = iota
+	previousRelease
+)
+
+// format is the stored format that the release uses.
+func (r release) format() int { return store.Format - int(r) }
+
 // dibsSetup says how to run a cluster. Its config is what "dibs init" writes.
 type dibsSetup struct {
+	release   release
 	draining  bool
 	syncDelay time.Duration
 	// useUpStock gives one node the stock itself, which saves a copy of a big one.
@@ -45,11 +57,15 @@ func (b *bench) startDibs(ctx context.Context, stock string, setup dibsSetup) (*
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := rig.NewCluster(ctx, rig.Options{Binary: b.dibs, Dir: filepath.Join(dir, "cluster"), Config: b.standIn.config()})
+	binary := b.dibs
+	if setup.release == previousRelease {
+		binary = rig.Binary(b.previous)
+	}
+	nodes, err := rig.NewCluster(ctx, rig.Options{Binary: binary, Dir: filepath.Join(dir, "cluster"), Config: b.standIn.config()})
 	if err != nil {
 		return nil, err
 	}
-	c := &dibsCluster{Cluster: nodes, profiled: b.profile != ""}
+	c := &dibsCluster{Cluster: nodes, profiled: b.profile != "" && setup.release == thisRelease}
 	for _, n := range c.Nodes {
 		n.Env = []string{"BENCH_PROFILE=" + b.profileStem()}
 	}

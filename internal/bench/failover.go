@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,21 +39,33 @@ type outages struct {
 func (o outages) median() float64 { return quantile(o.seconds, 0.5) }
 
 func (b *bench) failover(ctx context.Context) error {
+	return b.outages(ctx, "killed", (*rig.Process).Kill, []goal{
+		{dibsDraining, stockEtcd, 1}, {dibsDraining, tunedEtcd, 1}, {dibsDraining, previous(dibsDraining), 0.3},
+	})
+}
+
+// frozen stands for a machine that hangs or is unplugged: no connection closes.
+func (b *bench) frozen(ctx context.Context) error {
+	freeze := func(p *rig.Process) { p.Signal(syscall.SIGSTOP) }
+	return b.outages(ctx, "frozen", freeze, []goal{{dibsDraining, previous(dibsDraining), 1}})
+}
+
+func (b *bench) outages(ctx context.Context, fate string, strike func(*rig.Process), goals []goal) error {
 	const perCard = 2 // so that there is a wrong answer to give
 	cards := newCards(cardsFor((b.kills+2)*pressesPerKill, perCard))
 	presses := pressesOn(cards, perCard, card.MoveClaim)
-	stock, err := b.stock(ctx, 0, tickets(cards))
+	field := b.among(stockEtcd, tunedEtcd, dibsDraining)
+	stocks, err := b.stocksFor(ctx, field, cards)
 	if err != nil {
 		return err
 	}
-	field := b.among(stockEtcd, tunedEtcd, dibsDraining)
 	// The time goes on waiting for elections, so the systems spend it together.
 	results := make([]outages, len(field))
 	trials, trying := errgroup.WithContext(ctx)
 	for i, c := range field {
 		trials.Go(func() error {
-			return b.using(trying, c, stock, func(s system) (err error) {
-				results[i], err = b.killLeaders(trying, c.name, s.(replicated), presses)
+			return b.using(trying, c, stocks[c.dibs.release], func(s system) (err error) {
+				results[i], err = b.killLeaders(trying, c.name, s.(replicated), strike, presses)
 				return err
 			})
 		})
@@ -66,21 +79,19 @@ func (b *bench) failover(ctx context.Context) error {
 		t.add(c.title, hundredths(o.median()), hundredths(slices.Min(o.seconds)), hundredths(slices.Max(o.seconds)),
 			hundredths(o.slowest.Seconds()), thousands(o.unanswered))
 	}
-	title := fmt.Sprintf("Leader killed %d times", b.kills)
+	title := fmt.Sprintf("Leader %s %d times", fate, b.kills)
 	b.report.print(title, t)
+	judge(title+", median", field, goals, func(i int) float64 { return results[i].median() }, b.report.atMost)
 	if last := len(field) - 1; last >= 0 && field[last].name == dibsDraining {
-		for i, rival := range field[:last] {
-			b.report.atMost(title+": median against "+rival.title, results[last].median()/results[i].median(), 1, "×")
-		}
-		b.report.atMost(title+": worst", slices.Max(results[last].seconds), worstOutageGoal, "s")
+		b.report.atMost(title+", worst", slices.Max(results[last].seconds), worstOutageGoal, "s")
 	}
 	return nil
 }
 
-func (b *bench) killLeaders(ctx context.Context, label string, s replicated, presses []press) (o outages, err error) {
+func (b *bench) killLeaders(ctx context.Context, label string, s replicated, strike func(*rig.Process), presses []press) (o outages, err error) {
 	var all []reply
 	for range b.kills {
-		outage, replies, err := killLeader(ctx, s, presses[len(all):])
+		outage, replies, err := killLeader(ctx, s, strike, presses[len(all):])
 		if err == nil {
 			err = s.revive(ctx)
 		}
@@ -103,9 +114,9 @@ func (b *bench) killLeaders(ctx context.Context, label string, s replicated, pre
 	return o, s.check(ctx, slices.DeleteFunc(all, func(r reply) bool { return doubtful[r.card] }))
 }
 
-// killLeader returns the time from kill -9 to the first answer to a press that
-// was made after the leader had gone.
-func killLeader(ctx context.Context, s replicated, presses []press) (time.Duration, []reply, error) {
+// killLeader returns the time from the strike to the first answer to a press that
+// was made after it. The leader is dead when it returns.
+func killLeader(ctx context.Context, s replicated, strike func(*rig.Process), presses []press) (time.Duration, []reply, error) {
 	leader, targets, err := s.leader(ctx)
 	if err != nil {
 		return 0, nil, err
@@ -123,8 +134,10 @@ func killLeader(ctx context.Context, s replicated, presses []press) (time.Durati
 
 	rig.Pause(ctx, calm+rand.N(calm))
 	killedAt := time.Now()
-	leader.Kill()
+	strike(leader)
 	goneAt.Store(new(time.Now()))
+	rig.Pause(pressing, rig.Patience)
+	leader.Kill() // or presses that are stuck on a frozen one would hold up the next trial
 	replies := <-driven
 	if backAt.Load() == nil {
 		return 0, nil, errors.Join(errors.New("the presses ran out before one was answered"), ctx.Err())

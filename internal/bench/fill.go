@@ -42,10 +42,10 @@ func withStore(path string, use func(*store.Store) error) error {
 }
 
 // fill adds to the store at path, and leaves its queue paused.
-func fill(ctx context.Context, path string, now time.Time, add func(*filler)) error {
+func fill(ctx context.Context, path string, r release, now time.Time, add func(*filler)) error {
 	return withStore(path, func(s *store.Store) error {
 		f := &filler{ctx: ctx, store: s, now: now, random: rand.NewChaCha8([32]byte{})}
-		f.add(store.Encode(store.RaiseFormat{To: store.Format}))
+		f.add(store.Encode(store.RaiseFormat{To: r.format()}))
 		for _, queue := range []card.Destination{appQueue, backendQueue} {
 			f.add(store.Encode(store.Control{Destination: queue, Action: store.Pause}))
 		}

@@ -23,7 +23,7 @@ type smallAndBig [2]rounds
 func (b *bench) compare(ctx context.Context, sizes [2]int, add func(f *filler, size int), measure func(c *dibsCluster, i int) error) (err error) {
 	var stocks [2]string
 	for i, size := range sizes {
-		if stocks[i], err = b.stock(ctx, 0, func(f *filler) { add(f, size) }); err != nil {
+		if stocks[i], err = b.stock(ctx, thisRelease, 0, func(f *filler) { add(f, size) }); err != nil {
 			return err
 		}
 	}

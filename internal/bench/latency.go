@@ -30,10 +30,13 @@ func (b *bench) latency(ctx context.Context) error {
 	t := table{{"System", "p50, ms", "p99, ms", "Slowest, ms", "Jobs run meanwhile"}}
 	for i, r := range results {
 		t.add(r.title, tenths(r.median(sample.p50)), r.spread(sample.p99, tenths), r.spread(sample.slowest, tenths), whole(r.median(jobsRun)))
-		if field[i].name == dibsDraining {
-			b.report.atMost(title+": p99", r.median(sample.p99), p99Goal, "ms")
+		if field[i].dibs.release == thisRelease {
+			b.report.atMost(title+", p99: "+field[i].name, r.median(sample.p99), p99Goal, "ms")
 		}
 	}
+	goals := []goal{{dibsSlowDisk, previous(dibsSlowDisk), 0.8}}
+	judge(title+", p50", field, goals, func(i int) float64 { return results[i].median(sample.p50) }, b.report.atMost)
+	judge(title+", p99", field, goals, func(i int) float64 { return results[i].median(sample.p99) }, b.report.atMost)
 	b.report.print(title, t)
 	b.report.printCPU(results)
 	return nil

@@ -42,7 +42,8 @@ type row struct {
 
 func rows() []row {
 	return []row{
-		{"race", (*bench).race}, {"single", (*bench).single}, {"latency", (*bench).latency}, {"failover", (*bench).failover},
+		{"race", (*bench).race}, {"single", (*bench).single}, {"latency", (*bench).latency},
+		{"failover", (*bench).failover}, {"frozen", (*bench).frozen},
 		{"stored", (*bench).stored}, {"answers", (*bench).answers}, {"jobs", (*bench).jobs},
 	}
 }

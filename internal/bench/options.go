@@ -23,8 +23,8 @@ type options struct {
 	history              []int
 	crowd, backlog       int
 
-	dir, binary, profile string
-	prepare, cpu         bool
+	dir, binary, previous, profile string
+	prepare, cpu                   bool
 }
 
 func parseOptions(args []string) (options, error) {
@@ -48,7 +48,7 @@ func parseOptions(args []string) (options, error) {
 	count(&o.presses, "presses", 20_000, "the `number` of presses in a round of race and single; answers and jobs use a quarter")
 	count(&o.rate, "rate", 200, "`presses` a second of an open loop")
 	flags.DurationVar(&o.duration, "duration", 10*time.Second, "the length of a round of an open loop")
-	count(&o.kills, "kills", 30, "how many `times` to kill each leader")
+	count(&o.kills, "kills", 30, "how many `times` to kill or freeze each leader")
 	flags.Func("stored", "`counts` of old cards to compare with an empty store (default 100000,1000000)", func(s string) error {
 		o.history = nil
 		for part := range strings.SplitSeq(s, ",") {
@@ -65,6 +65,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.dir, "dir", "", "a `folder` on the disk to measure, which also keeps the big stores for the next run (default: a temporary one)")
 	flags.StringVar(&o.profile, "profile", "", "a `folder` for CPU and allocation profiles of each dibs node and of the driver")
 	flags.StringVar(&o.binary, "binary", "", "the `path` of a dibs to measure (default: one built from this checkout)")
+	flags.StringVar(&o.previous, "previous", "", "the `path` of the previous release's dibs, to measure beside this one")
 	flags.BoolVar(&o.prepare, "prepare", false, "make the big stores in -dir, and measure nothing")
 	flags.BoolVar(&o.cpu, "cpu", false, "also print each process's CPU time")
 	_ = flags.Parse(args) // it exits on an error

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log"
 	"net/http"
-	"os"
 	"slices"
 	"time"
 
@@ -49,37 +48,55 @@ func (b *bench) stored(ctx context.Context) error {
 		b.report.print(fmt.Sprintf("Stored cards, at %d presses a second", b.rate), t)
 		b.report.printCPU(results)
 	}()
-	for _, count := range append([]int{0}, b.history...) {
-		a, err := b.measureAged(ctx, count)
+	for i, count := range append([]int{0}, b.history...) {
+		a, err := b.measureAged(ctx, thisRelease, count)
 		if err != nil {
 			return fmt.Errorf("%d old cards: %w", count, err)
 		}
 		title := thousands(count) + " stored cards"
 		results = append(results, result{title, a.steady})
-		backupP99, backupTime := "", ""
+		t.add(a.cells(thousands(count))...)
 		if count > 0 {
 			empty := results[0].median(sample.p99)
-			backupP99, backupTime = tenths(a.backingUp.p99()), tenths(a.backupTime.Seconds())
 			b.report.atMost(title+": p99 against an empty store", a.steady.median(sample.p99)/empty, growthGoal, "×")
 			b.report.atMost(title+": the same during backups", a.backingUp.p99()/empty, growthGoal, "×")
 			b.report.atMost(title+": heap", a.peakHeap, heapGoal, "MiB")
 			b.report.atMost(title+": ready after a restart", slices.Max(a.restarts), restartGoal, "s")
 		}
-		t.add(thousands(count), thousands(int(a.fileBytes>>20)), a.steady.spread(sample.p99, tenths), backupP99, backupTime,
-			whole(a.peakHeap), tenths(slices.Max(a.restarts)))
+		// Size and time grow in step with the cards, so one count tells the ratio.
+		if i == 1 && b.previous != "" {
+			older, err := b.measureAged(ctx, previousRelease, count)
+			if err != nil {
+				return fmt.Errorf("the previous release: %w", err)
+			}
+			t.add(older.cells(thousands(count) + ", previous dibs")...)
+			b.report.atMost(title+": file against the previous release's", float64(a.fileBytes)/float64(older.fileBytes), 1, "×")
+			b.report.atMost(title+": a backup's time against the previous release's", a.backupTime.Seconds()/older.backupTime.Seconds(), 0.4, "×")
+		}
 	}
 	return nil
 }
 
+func (a aged) cells(title string) []string {
+	backupP99, backupTime := "", ""
+	if a.backupTime > 0 {
+		backupP99, backupTime = tenths(a.backingUp.p99()), tenths(a.backupTime.Seconds())
+	}
+	return []string{
+		title, thousands(int(a.fileBytes >> 20)), a.steady.spread(sample.p99, tenths), backupP99, backupTime,
+		whole(a.peakHeap), tenths(slices.Max(a.restarts)),
+	}
+}
+
 // measureAged uses one cluster for all rounds, since copying a big store is slow.
-func (b *bench) measureAged(ctx context.Context, count int) (a aged, err error) {
+func (b *bench) measureAged(ctx context.Context, r release, count int) (a aged, err error) {
 	perRound, forBackups := b.pressesIn(warmUpTime)+b.pressesIn(b.duration), 0
 	if count > 0 {
 		forBackups = b.pressesIn(max(backupPressing, b.duration))
 	}
 	cards := newCards(b.rounds*perRound + forBackups)
 	presses := pressesOn(cards, 1, card.MoveClaim)
-	c, err := b.startAged(ctx, count, cards, &a)
+	c, err := b.startAged(ctx, r, count, cards, &a)
 	if err != nil {
 		return a, err
 	}
@@ -114,17 +131,15 @@ func (b *bench) measureAged(ctx context.Context, count int) (a aged, err error) 
 	return a, err
 }
 
-func (b *bench) startAged(ctx context.Context, count int, cards []card.ID, a *aged) (*dibsCluster, error) {
-	stock, err := b.stock(ctx, count, tickets(cards))
+func (b *bench) startAged(ctx context.Context, r release, count int, cards []card.ID, a *aged) (*dibsCluster, error) {
+	stock, err := b.stock(ctx, r, count, tickets(cards))
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(stock)
-	if err != nil {
+	if a.fileBytes, err = usedBytes(stock); err != nil {
 		return nil, err
 	}
-	a.fileBytes = info.Size()
-	return b.startDibs(ctx, stock, dibsSetup{draining: true, useUpStock: true})
+	return b.startDibs(ctx, stock, dibsSetup{release: r, draining: true, useUpStock: true})
 }
 
 // measureBackups presses while the leader makes one backup after another, for at

@@ -46,8 +46,20 @@ type process struct {
 // and finds them in the store file at stock.
 type contender struct {
 	name, title string
-	start       func(b *bench, ctx context.Context, stock string) (system, error)
+	dibs        dibsSetup
+	// baseline is nil for dibs.
+	baseline func(b *bench, ctx context.Context) (system, error)
 }
+
+func (c contender) start(ctx context.Context, b *bench, stock string) (system, error) {
+	if c.baseline != nil {
+		return c.baseline(b, ctx)
+	}
+	return b.startDibs(ctx, stock, c.dibs)
+}
+
+// previous names the previous release in the same setup as a dibs contender.
+func previous(name string) string { return "previous-" + name }
 
 // The contenders, by their names in -systems.
 const (
@@ -67,18 +79,19 @@ const (
 )
 
 func contenders() []contender {
+	peer := func(name, title string, start func(*baseline, context.Context) error) contender {
+		return contender{name: name, title: title, baseline: baselineOf(start)}
+	}
 	etcd := func(name, title string, timeout time.Duration) contender {
-		return contender{name, title, baselineOf(func(s *baseline, ctx context.Context) error { return s.startEtcd(ctx, timeout) })}
+		return peer(name, title, func(s *baseline, ctx context.Context) error { return s.startEtcd(ctx, timeout) })
 	}
 	dibs := func(name, title string, setup dibsSetup) contender {
-		return contender{name, title, func(b *bench, ctx context.Context, stock string) (system, error) {
-			return b.startDibs(ctx, stock, setup)
-		}}
+		return contender{name: name, title: title, dibs: setup}
 	}
 	return []contender{
-		{null, "null", baselineOf((*baseline).startNull)},
-		{plainRedis, "Redis", baselineOf((*baseline).startRedis)},
-		{durableRedis, "durable Redis", baselineOf((*baseline).startDurableRedis)},
+		peer(null, "null", (*baseline).startNull),
+		peer(plainRedis, "Redis", (*baseline).startRedis),
+		peer(durableRedis, "durable Redis", (*baseline).startDurableRedis),
 		etcd(stockEtcd, "etcd", stockEtcdTimeout),
 		etcd(tunedEtcd, "etcd with dibs's election timeout", cluster.DefaultElectionTimeout),
 		dibs(dibsPaused, "dibs, queue paused", dibsSetup{}),
@@ -87,16 +100,45 @@ func contenders() []contender {
 	}
 }
 
-// among returns those of a row's contenders that -systems allows.
-func (b *bench) among(names ...string) []contender {
-	return slices.DeleteFunc(contenders(), func(c contender) bool {
-		return !slices.Contains(names, c.name) || !slices.Contains(b.systems, c.name)
-	})
+// among returns those of a row's contenders that -systems allows. With -previous,
+// that release comes before each dibs.
+func (b *bench) among(names ...string) (field []contender) {
+	for _, c := range contenders() {
+		if !slices.Contains(names, c.name) || !slices.Contains(b.systems, c.name) {
+			continue
+		}
+		if c.baseline == nil && b.previous != "" {
+			older := contender{name: previous(c.name), title: "previous " + c.title, dibs: c.dibs}
+			older.dibs.release = previousRelease
+			field = append(field, older)
+		}
+		field = append(field, c)
+	}
+	return field
+}
+
+// goal bounds the ratio of one contender's figure to another's.
+type goal struct {
+	of, against string
+	ratio       float64
+}
+
+// judge passes each goal whose two sides are in the field to a verdict, such as
+// report.atLeast. figure takes a place in the field.
+func judge(what string, field []contender, goals []goal, figure func(int) float64, verdict func(what string, got, want float64, unit string)) {
+	place := func(name string) int {
+		return slices.IndexFunc(field, func(c contender) bool { return c.name == name })
+	}
+	for _, g := range goals {
+		if of, against := place(g.of), place(g.against); of >= 0 && against >= 0 {
+			verdict(fmt.Sprintf("%s: %s against %s", what, g.of, g.against), figure(of)/figure(against), g.ratio, "×")
+		}
+	}
 }
 
 // using runs work on a new system.
 func (b *bench) using(ctx context.Context, c contender, stock string, work func(system) error) error {
-	s, err := c.start(b, ctx, stock)
+	s, err := c.start(ctx, b, stock)
 	if err == nil {
 		defer s.close()
 		err = work(s)

@@ -3,25 +3,23 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"dibs/internal/card"
 )
 
-// goal is the least share of another system's rate that dibs should reach.
-type goal struct {
-	against string
-	share   float64
-}
-
 func (b *bench) race(ctx context.Context) error {
 	title := fmt.Sprintf("%d connections, %d presses a card", b.connections, raceSize)
-	return b.throughput(ctx, title, raceSize, []goal{{durableRedis, 0.8}, {stockEtcd, 2.5}, {plainRedis, 1}})
+	return b.throughput(ctx, title, raceSize, []goal{
+		{dibsPaused, plainRedis, 1}, {dibsPaused, durableRedis, 0.8}, {dibsPaused, stockEtcd, 2.5}, {dibsPaused, previous(dibsPaused), 1},
+	})
 }
 
 func (b *bench) single(ctx context.Context) error {
 	title := fmt.Sprintf("%d connections, one press a card", b.connections)
-	return b.throughput(ctx, title, 1, []goal{{durableRedis, 0.6}, {stockEtcd, 1.4}})
+	return b.throughput(ctx, title, 1, []goal{
+		{dibsPaused, durableRedis, 1}, {dibsPaused, stockEtcd, 1.4},
+		{dibsPaused, previous(dibsPaused), 1.15}, {dibsDraining, previous(dibsDraining), 1.25},
+	})
 }
 
 // burst is the presses of a closed loop. The first few open the connections and
@@ -50,14 +48,14 @@ func (b *bench) measureBurst(ctx context.Context, label string, s system, work b
 // inTurn measures each contender once in each round, so that all of them share
 // the machine's good and bad minutes.
 func (b *bench) inTurn(ctx context.Context, field []contender, cards []card.ID, measure func(label string, s system) (sample, error)) ([]result, error) {
-	stock, err := b.stock(ctx, 0, tickets(cards))
+	stocks, err := b.stocksFor(ctx, field, cards)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]result, len(field))
 	for range b.rounds {
 		for i, c := range field {
-			err := b.using(ctx, c, stock, func(s system) error {
+			err := b.using(ctx, c, stocks[c.dibs.release], func(s system) error {
 				m, err := measure(c.name, s)
 				results[i] = result{c.title, append(results[i].rounds, m)}
 				return err
@@ -79,27 +77,11 @@ func (b *bench) throughput(ctx context.Context, title string, perCard int, goals
 	if err != nil {
 		return err
 	}
-	resultOf := func(name string) int {
-		return slices.IndexFunc(field, func(c contender) bool { return c.name == name })
-	}
 	t := table{{"System", "Presses a second", "p50, ms", "p99, ms", "Jobs run meanwhile"}}
 	for _, r := range results {
 		t.add(r.title, r.spread(sample.perSecond, whole), tenths(r.median(sample.p50)), tenths(r.median(sample.p99)), whole(r.median(jobsRun)))
 	}
-	for _, g := range goals {
-		rival := resultOf(g.against)
-		if rival < 0 {
-			continue
-		}
-		t[0] = append(t[0], "× "+results[rival].title)
-		for i, r := range results {
-			ratio := r.median(sample.perSecond) / results[rival].median(sample.perSecond)
-			t[i+1] = append(t[i+1], hundredths(ratio))
-			if field[i].name == dibsPaused {
-				b.report.atLeast(title+": against "+results[rival].title, ratio, g.share, "×")
-			}
-		}
-	}
+	judge(title, field, goals, func(i int) float64 { return results[i].median(sample.perSecond) }, b.report.atLeast)
 	b.report.print(title, t)
 	b.report.printCPU(results)
 	return nil
