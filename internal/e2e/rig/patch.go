@@ -25,21 +25,50 @@ func (p Patch) Env() string { return "PLANT=" + p.Name }
 // BuildPatched builds dibs with patched files laid over the source, which stays as it is.
 func BuildPatched(t testing.TB, patches ...Patch) Binary {
 	t.Helper()
-	root := filepath.Dir(string(Must(exec.Command("go", "env", "GOMOD").Output())(t)))
-	texts := map[string]string{}
+	overlay := Overlay{}
+	overlay.Plant(t, patches...)
+	return overlay.Build(t)
+}
+
+// Overlay holds, by path, the texts that a build reads in place of files.
+type Overlay map[string]string
+
+// Root is the module's folder.
+func Root(t testing.TB) string {
+	t.Helper()
+	return filepath.Dir(string(Must(exec.Command("go", "env", "GOMOD").Output())(t)))
+}
+
+// Replace changes a text that a file must hold exactly once.
+func (o Overlay) Replace(t testing.TB, path, old, with string) {
+	t.Helper()
+	if o[path] == "" {
+		o[path] = string(Must(os.ReadFile(path))(t))
+	}
+	if strings.Count(o[path], old) != 1 {
+		t.Fatalf("%s has changed: find the new place of %q", path, old)
+	}
+	o[path] = strings.Replace(o[path], old, with, 1)
+}
+
+// Plant adds patches.
+func (o Overlay) Plant(t testing.TB, patches ...Patch) {
+	t.Helper()
+	root := Root(t)
 	for _, p := range patches {
 		path := filepath.Join(root, p.File)
-		if texts[path] == "" {
-			texts[path] = strings.Replace(string(Must(os.ReadFile(path))(t)), "\nimport (", "\nimport (\n\tplanted \"os\"", 1)
+		if o[path] == "" {
+			o.Replace(t, path, "\nimport ", "\nimport planted \"os\"\nimport ")
 		}
-		if strings.Count(texts[path], p.Before) != 1 {
-			t.Fatalf("%s has changed: find the new place for %q", p.File, p.Name)
-		}
-		code := fmt.Sprintf("if planted.Getenv(\"PLANT\") == %q {\n%s\n}\n", p.Name, p.Code)
-		texts[path] = strings.Replace(texts[path], p.Before, code+p.Before, 1)
+		o.Replace(t, path, p.Before, fmt.Sprintf("if planted.Getenv(\"PLANT\") == %q {\n%s\n}\n%s", p.Name, p.Code, p.Before))
 	}
+}
+
+// Build builds dibs with the overlay.
+func (o Overlay) Build(t testing.TB) Binary {
+	t.Helper()
 	dir, overlay := t.TempDir(), struct{ Replace map[string]string }{map[string]string{}}
-	for path, text := range texts {
+	for path, text := range o {
 		overlay.Replace[path] = filepath.Join(dir, fmt.Sprint(len(overlay.Replace), ".go"))
 		Check(t, os.WriteFile(overlay.Replace[path], []byte(text), 0o600))
 	}
