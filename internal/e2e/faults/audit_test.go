@@ -23,25 +23,44 @@ func (r *run) audit(games []*game) error {
 		return err
 	}
 	for _, g := range games {
-		if err := g.checkStored(); err != nil {
-			return err
+		for nth := range g.ids {
+			if err := g.checkStored(nth); err != nil {
+				return err
+			}
 		}
 	}
 	if err := r.drain(); err != nil {
 		return err
 	}
 	for _, g := range games {
-		card, events, err := g.final()
+		if err := g.audit(); err != nil {
+			return err
+		}
+	}
+	return r.compareStores()
+}
+
+func (g *game) audit() (failed error) {
+	for nth, id := range g.ids {
+		card, events, err := g.final(nth)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(g.checkHistory(), g.checkBackend(events), g.checkCopies(card)); err != nil {
-			return fmt.Errorf("%w\n%s is %+v\nits events: %+v", err, g.ref, card, events)
+		if err := errors.Join(g.checkBackend(id, events), g.checkCopies(card)); err != nil {
+			failed = fmt.Errorf("%w\n%s is %+v\nits events: %+v\n%s", err, g.refOf(nth), card, events, narrate(g.history))
 		}
-		r.tally.add("cards", 1)
-		r.tally.add("operations in the histories", len(g.history))
+		g.tally.add("cards", 1)
+		for _, e := range events {
+			switch {
+			case e.Type == "card.step_approved", e.Type == "card.assigned", e.Type == "card.cosigned", e.Type == "card.released":
+				g.tally.add("events: "+e.Type, 1)
+			case e.Verdict == "at_limit", e.Verdict == "own_request", e.Verdict == "not_asked":
+				g.tally.add("verdicts: "+string(e.Verdict), 1)
+			}
+		}
 	}
-	return r.compareStores()
+	g.tally.add("operations in the histories", len(g.history))
+	return errors.Join(g.checkHistory(), failed)
 }
 
 // drain waits for the queue to empty, with nothing set aside as dead.
@@ -88,16 +107,16 @@ func (r *run) compareStores() error {
 }
 
 // final reads the card, once any deadline of its own has ended it, and its events.
-func (g *game) final() (card view.Detail, events []view.Event, err error) {
+func (g *game) final(nth int) (card view.Detail, events []view.Event, err error) {
 	err = rig.Poll(g.ctx, rig.Patience, func() error {
 		n := pick(g.rnd, g.Nodes...)
-		if card, err = g.read(n); err != nil {
+		if card, err = g.read(nth, n); err != nil {
 			return err
 		}
 		if g.expires && card.State == "open" {
-			return fmt.Errorf("%s has not expired", g.id)
+			return fmt.Errorf("%s has not expired", card.ID)
 		}
-		page, err := rig.Get[view.Page[view.Event]](g.ctx, n.Client, "/v1/cards/"+g.id+"/events?limit=500")
+		page, err := rig.Get[view.Page[view.Event]](g.ctx, n.Client, "/v1/cards/"+card.ID+"/events?limit=500")
 		events = page.Items
 		return err
 	})
@@ -108,34 +127,35 @@ func (g *game) final() (card view.Detail, events []view.Event, err error) {
 }
 
 // checkStored looks for each win that somebody was told of, and for a second card.
-func (g *game) checkStored() error {
-	card, events, err := g.final()
+func (g *game) checkStored(nth int) error {
+	card, events, err := g.final(nth)
 	if err != nil {
 		return err
 	}
-	// A release clears the winners, and leaves the event.
-	stored := strings.Fields(sightOf(card).winners)
+	// A release or a hand-over changes the winners, and leaves the event.
+	stored := crowdOf(card.Winners).list()
 	for _, e := range events {
-		if e.Type == "card.claimed" && card.Round > 1 {
-			stored = append(stored, strings.ToLower(e.Actor))
+		if g.hold && (e.Type == "card.claimed" || e.Type == "card.assigned") {
+			stored = append(stored, strings.ToLower(cmp.Or(e.User, e.Actor)))
 		}
 	}
 	for _, op := range g.history {
-		if user := op.Input.(input).user; op.Output.(output).verdict == "won" {
-			if !slices.Contains(stored, user) {
-				return winsStored.failed("%s won %s, whose winners were %v\n%s", user, g.id, stored, narrate(g.history))
+		// A chat's winner reads their name on everybody's copy.
+		in, out := op.Input.(input), op.Output.(output)
+		if in.card == nth && (out.verdict == "won" || out.untold && in.move == "claim" && out.winners.has(in.user)) {
+			if !slices.Contains(stored, in.user) {
+				return winsStored.failed("%s won %s, whose winners were %v\n%s", in.user, card.ID, stored, narrate(g.history))
 			}
 			g.tally.add("acknowledged wins", 1)
 		}
 	}
-	g.tally.add("releases", int(card.Round)-1)
 	var same view.Page[view.Detail]
 	err = rig.Poll(g.ctx, rig.Patience, func() (err error) {
-		same, err = rig.Get[view.Page[view.Detail]](g.ctx, g.API(), "/v1/cards?ref="+g.ref)
+		same, err = rig.Get[view.Page[view.Detail]](g.ctx, g.API(), "/v1/cards?ref="+g.refOf(nth))
 		return err
 	})
 	if err == nil && len(same.Items) != 1 {
-		return oneEffect.failed("%d cards are %s", len(same.Items), g.ref)
+		return oneEffect.failed("%d cards are %s", len(same.Items), g.refOf(nth))
 	}
 	return err
 }
@@ -150,25 +170,43 @@ func (g *game) checkHistory() error {
 			history = append(history, op)
 		}
 	}
-	seen := map[string]bool{}
-	for _, c := range g.backend.callsFor(g.id) {
-		if card := c.Data.Card; c.handled && card.State == "processing" && !seen[c.WebhookID] {
-			seen[c.WebhookID] = true
-			in := input{action: answering, round: int(card.Round)}
-			if c.refused {
-				in.move = "refuse"
-			}
-			history = append(history, porcupine.Operation{Input: in, Output: output{unknown: true}, Call: int64(c.At.Sub(g.began)), Return: never})
+	if g.expires {
+		due := g.played.from.Add(cardLife - time.Millisecond)
+		if g.wrongTime.within(span{g.played.from, due}) > 0 {
+			due = g.played.from // A deadline follows the leader's clock.
 		}
+		history = append(history, porcupine.Operation{Input: input{action: expiring}, Output: output{unknown: true}, Call: int64(due.Sub(g.began)), Return: never})
+	}
+	for nth := range g.ids {
+		history = append(history, g.backendsPart(nth)...)
 	}
 	switch porcupine.CheckOperationsTimeout(g.model(), history, time.Minute) {
 	case porcupine.Ok:
 		return nil
 	case porcupine.Illegal:
-		return linearizable.failed("%s %+v, timed from %s\n%s", g.id, g.terms, g.began.Format(time.StampMilli), narrate(history))
+		return linearizable.failed("%s %+v, timed from %s\n%s", g.ids, g.terms, g.began.Format(time.StampMilli), narrate(history))
 	default:
-		return fmt.Errorf("the history of %s is too tangled to check\n%s", g.id, narrate(history))
+		return fmt.Errorf("the history of %s is too tangled to check\n%s", g.ids, narrate(history))
 	}
+}
+
+// backendsPart is what the backend saw of each of a card's decisions, and its answer.
+func (g *game) backendsPart(nth int) (history []porcupine.Operation) {
+	seen := map[string]bool{}
+	for _, c := range g.backend.callsFor(g.ids[nth]) {
+		if !c.handled || !isDecision(c.Type) || seen[c.WebhookID] {
+			continue
+		}
+		seen[c.WebhookID] = true
+		at, answer := int64(c.At.Sub(g.began)), input{action: answering, card: nth, round: sightOf(c.Data.Card).round}
+		if c.refused {
+			answer.move = "refuse"
+		}
+		history = append(history,
+			porcupine.Operation{Input: input{action: reading, card: nth, node: "backend"}, Output: output{sight: sightOf(c.Data.Card)}, Call: int64(g.played.from.Sub(g.began)), Return: at},
+			porcupine.Operation{Input: answer, Output: output{unknown: true}, Call: at, Return: never})
+	}
+	return history
 }
 
 func narrate(history []porcupine.Operation) string {
@@ -184,17 +222,22 @@ func narrate(history []porcupine.Operation) string {
 }
 
 // checkBackend wants each event that a backend hears to be handled before the
-// next is first sent, under the event's own id, and always with the same body.
-func (g *game) checkBackend(events []view.Event) error {
-	heard := strings.Fields("claimed approved rejected closed released done expired cancelled failed")
+// next is first sent, under the event's own id, and always with the same body. One of them is the
+// decision, and only a release makes way for another.
+func (g *game) checkBackend(id string, events []view.Event) error {
 	var due []view.Event
+	undecided := true
 	for _, e := range events {
+		if isDecision(e.Type) && !undecided {
+			return backendTold.failed("%s %s is a second decision", e.Type, e.ID)
+		}
+		undecided = undecided && !isDecision(e.Type) || e.Type == "card.released"
 		if g.hasBackend && slices.Contains(heard, strings.TrimPrefix(e.Type, "card.")) {
 			due = append(due, e)
 		}
 	}
 	bodies, handled := map[string]string{}, 0
-	for _, c := range g.backend.callsFor(g.id) {
+	for _, c := range g.backend.callsFor(id) {
 		nth := slices.IndexFunc(due, func(e view.Event) bool { return e.ID == c.WebhookID && e.Type == c.Type })
 		body, repeat := bodies[c.WebhookID]
 		switch {
@@ -219,21 +262,30 @@ func (g *game) checkBackend(events []view.Event) error {
 }
 
 func (g *game) checkCopies(card view.Detail) error {
-	copies := g.Company.App.Copies(g.id)
-	if len(copies) == 0 && card.State == "open" {
-		return copiesTrue.failed("%s reached nobody", g.id)
+	if len(g.board.Recipients(card.ID)) == 0 && card.State == "open" {
+		return copiesTrue.failed("%s reached nobody", card.ID)
 	}
-	want := g.face(cardState{sight: sightOf(card), decided: card.Outcome != ""})
-	wrong := 0
-	for user, own := range copies {
-		if seen := look(own).sight; seen != want {
-			if wrong++; !card.Delivery.Stale {
-				return copiesTrue.failed("%s sees %v, not %v:\n%s", user, seen, want, own.Text())
+	stored := sightOf(card.Card)
+	right := []sight{g.face(cardState{sight: stored, decided: card.Outcome != ""})}
+	for _, approvers := range stored.approvers[:max(card.Step-1, 0)] {
+		right = append(right, passedFace(approvers))
+	}
+	// A clock that jumps while a reply is on its way cuts short the wait for that reply.
+	if g.jumps.within(span{g.played.from, g.played.to.Add(g.replyLag)}) > 0 {
+		g.tally.add("cards whose copies a jumping clock excused", 1)
+		return nil
+	}
+	for _, user := range g.users {
+		for _, own := range copiesOf(g.board, card.ID, user) {
+			g.tally.add("copies", 1)
+			if seen := look(own).sight; slices.Contains(right, seen) {
+				continue
+			} else if !card.Delivery.Stale {
+				return copiesTrue.failed("%s sees %v on %s, and none of %v:\n%s", user, seen, own.TaskID, right, own.Text())
 			}
+			g.tally.add("copies out of date, on cards reported stale", 1)
 		}
 	}
-	g.tally.add("copies", len(copies))
-	g.tally.add("copies out of date, on cards reported stale", wrong)
 	if card.Delivery.Stale {
 		// A card that can still change keeps its last code for its last face.
 		ended := !slices.Contains([]string{"open", "held"}, string(card.State))

@@ -30,7 +30,8 @@ type blow struct {
 	whole  bool      // the cluster was healthy just before
 }
 
-func allFaults() []fault {
+// quickFaults are those of a short run.
+func quickFaults() []fault {
 	faults := []fault{
 		{name: "kill -9 of one node", strike: killOne},
 		{name: "kill -9 of all nodes", strike: killAll},
@@ -41,6 +42,7 @@ func allFaults() []fault {
 		{name: "one-way partition", strike: partitionOneWay},
 		{name: "partition of two nodes only", strike: partitionPair},
 		{name: "loss of the majority", strike: partitionAll},
+		{name: "the bot's socket is cut", strike: func(b *blow) error { b.Company.Bot.Disconnect(); return nil }},
 		// A second wipe before the first has been made good would lose the majority for ever.
 		{name: "wiped disk", strike: wipe, fromHealth: true},
 		{name: "forced snapshot install", strike: fallBehind, fromHealth: true},
@@ -129,11 +131,13 @@ func (r *run) awaitHealth() error {
 
 func (b *blow) linger(least, most time.Duration) { rig.Pause(b.ctx, between(b.rnd, least, most)) }
 
+const probeTitle = "the-probe-card"
+
 // prepareProbe makes the press that outlive repeats. A repeat goes through the
 // log like any other press.
 func (r *run) prepareProbe() error {
 	user := r.Company.Users[0]
-	card, err := r.API().Create(r.ctx, view.NewCard{App: rig.AppName, To: view.Audience{Users: []string{user}}, Rule: "claim", Title: "探针"})
+	card, err := r.API().Create(r.ctx, view.NewCard{App: rig.AppName, To: view.Audience{Users: []string{user}}, Rule: "claim", Title: probeTitle})
 	if err == nil {
 		_, err = rig.Await(r.ctx, &r.Company.App.Board, card.ID, user)
 	}
@@ -168,10 +172,15 @@ func killOne(b *blow) error {
 	return errors.Join(b.outlive(), b.victim.Start())
 }
 
-func killAll(b *blow) (err error) {
+func killAll(b *blow) error {
 	for _, n := range b.Nodes {
 		n.Process().Signal(syscall.SIGKILL)
 	}
+	return b.startAll()
+}
+
+// startAll starts the nodes, which have been killed, one after another.
+func (b *blow) startAll() (err error) {
 	for _, i := range b.rnd.Perm(len(b.Nodes)) {
 		b.Nodes[i].Kill()
 		err = errors.Join(err, b.Nodes[i].Start())

@@ -3,6 +3,7 @@ package faults
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -78,7 +79,7 @@ type call struct {
 }
 
 // backend is the business system. It refuses the decisions of cards whose
-// text is refuseMe.
+// text ends in refuseMe.
 type backend struct {
 	temper
 	callsMu sync.Mutex
@@ -87,10 +88,20 @@ type backend struct {
 
 const refuseMe = "库存不足"
 
+var (
+	decisions = strings.Fields("claimed approved rejected closed")
+	// heard are the types of event that the backend asks for.
+	heard = slices.Concat(decisions, strings.Fields("released done expired cancelled failed step_approved assigned cosigned"))
+)
+
+func isDecision(event string) bool {
+	return slices.Contains(decisions, strings.TrimPrefix(event, "card."))
+}
+
 func (b *backend) answer(w http.ResponseWriter, r *http.Request, got rig.Call) {
 	card := got.Data.Card
 	m, _ := b.towards(card.ID)
-	c := call{Call: got, handled: m != failing, refused: card.Text == refuseMe && card.State == "processing"}
+	c := call{Call: got, handled: m != failing, refused: strings.HasSuffix(card.Text, refuseMe) && isDecision(got.Type)}
 	b.callsMu.Lock()
 	b.calls[card.ID] = append(b.calls[card.ID], c)
 	b.callsMu.Unlock()

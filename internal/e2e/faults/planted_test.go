@@ -3,11 +3,7 @@
 package faults
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -74,33 +70,55 @@ func plants() []plant {
 		name: "a press gives up at an election", file: "cluster/route.go", before: "\t\tif answer.err == nil || isRefusal(answer.err) {",
 		bug:   `if answer.err != nil && len(command) > 0 { return reply{err: ErrUnavailable} }`,
 		fault: "kill -9 of one node", caughtBy: decided,
+	}, {
+		// Its peers have heard of more than it then has, or its file is torn.
+		name: "the log is not synced", file: "cluster/files.go", before: "\tf.log = &sealedLog{",
+		bug: `bolt.Close()
+		bolt, _ = raftboltdb.New(raftboltdb.Options{Path: filepath.Join(dir, string(logFile)), NoSync: true, MsgpackUseNewTimeFormat: true})`,
+		fault: "power cut of all nodes", caughtBy: recovers,
+	}, {
+		name: "the store is not synced", file: "store/kv/file.go", before: "\treturn &File{path: path, db: db",
+		bug: `db.NoSync = true`, fault: "power cut of one node", caughtBy: recovers,
+	}, {
+		// While the clocks agree, this changes nothing.
+		name: "apply lets no entry come from the future", file: "store/apply.go", before: "\ttx.setTime(data.Now)",
+		bug: `data.Now = min(data.Now, card.At(time.Now()))`, fault: "jumping clock", caughtBy: sameHash,
+	}, {
+		name: "a node has reached every mark", file: "cluster/starts.go", before: "\ti := slices.IndexFunc(s, func(own mark)",
+		bug: `return true`, fault: "old copy", caughtBy: stopped,
+	}, {
+		name: "a running node never doubts itself", file: "cluster/introduce.go", before: "\tif m, met := peer.Remembers[",
+		bug: `if own.Sure { return "" }`, fault: "twin", caughtBy: stopped,
+	}, {
+		name: "a checksum is taken on trust", file: "store/kv/seal.go", before: "\treturn len(stored) >= sealSize &&",
+		bug: `if len(stored) >= sealSize && stored[0] == sealMark { return true }`, fault: "flipped bit", caughtBy: stopped,
+	}, {
+		name: "a chat's update counts as drawn, acknowledged or not", file: "internal/bot/responder.go", before: "\tif version := sequencer.finish(",
+		bug: `err = nil`, fault: "WeCom fails", caughtBy: copiesTrue,
+	}, {
+		name: "a second press is a second approval", file: "internal/card/approve.go", before: "\tif ch.answered(p.Person) {",
+		bug: `if ch.Step() > 0 && ch.State == Open && move == MoveApprove { p.Person.Answer = nil }`, fault: "SIGTERM", caughtBy: linearizable,
+	}, {
+		name: "a requester may be handed a place", file: "internal/card/handover.go", before: "\tswitch {\n\tcase SameUser(user, ch.Spec.Requester):",
+		bug: `if SameUser(user, ch.Spec.Requester) { return true }`, fault: "SIGTERM", caughtBy: linearizable,
+	}, {
+		name: "a cosigner counts towards the need", file: "internal/card/approve.go", before: "\treturn len(ch.Approvers()) - len(ch.Cosigners)",
+		bug: `return len(ch.Approvers())`, fault: "SIGTERM", caughtBy: linearizable,
+	}, {
+		name: "a hand-over leaves the count with the old holder", file: "store/pools.go", before: "\toldHolder, oldAssignee := keys(before)",
+		bug: `if before.Holder() != "" && c.card().Holder() != "" { return }`, fault: "SIGTERM", caughtBy: linearizable,
+	}, {
+		name: "each step is a decision", file: "internal/card/steps.go", before: "\tch.nextRound()",
+		bug: `ch.emit(EventType(Approved), by)`, fault: "SIGTERM", caughtBy: backendTold,
 	}}
 }
 
-// buildPlanted lays patched files over the source, which stays as it is.
 func buildPlanted(t *testing.T) rig.Binary {
-	dir, root := t.TempDir(), rig.Must(filepath.Abs("../../.."))(t)
-	files := map[string]string{}
+	overlay := tapped(t)
 	for _, p := range plants() {
-		path := filepath.Join(root, p.file)
-		if files[path] == "" {
-			files[path] = string(rig.Must(os.ReadFile(path))(t))
-			files[path] = strings.Replace(files[path], "\nimport (", "\nimport (\n\tplanted \"os\"", 1)
-		}
-		if strings.Count(files[path], p.before) != 1 {
-			t.Fatalf("%s has changed: find the new place for %q", p.file, p.name)
-		}
-		bug := fmt.Sprintf("if planted.Getenv(\"PLANT\") == %q {\n%s\n}\n", p.name, p.bug)
-		files[path] = strings.Replace(files[path], p.before, bug+p.before, 1)
+		overlay.Plant(t, rig.Patch{Name: p.name, File: p.file, Before: p.before, Code: p.bug})
 	}
-	overlay := struct{ Replace map[string]string }{map[string]string{}}
-	for path, text := range files {
-		overlay.Replace[path] = filepath.Join(dir, fmt.Sprint(len(overlay.Replace), ".go"))
-		rig.Check(t, os.WriteFile(overlay.Replace[path], []byte(text), 0o600))
-	}
-	list := filepath.Join(dir, "overlay.json")
-	rig.Check(t, os.WriteFile(list, rig.Must(json.Marshal(overlay))(t), 0o600))
-	return rig.Must(rig.Build(t.Context(), dir, "-overlay", list))(t)
+	return overlay.Build(t)
 }
 
 func TestChecks_CatchPlantedBugs(t *testing.T) {

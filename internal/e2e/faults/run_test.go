@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,9 @@ import (
 
 var (
 	seedFlag   = flag.Uint64("seed", 1, "chooses the faults, the cards and the presses; 0 takes one from the clock")
-	faultsFlag = flag.Int("faults", 0, "how many faults to inject; 0 is one of each kind")
+	faultsFlag = flag.Int("faults", 0, "how many faults to inject; 0 is one of each quick kind")
+	kindsFlag  = flag.String("kinds", "", "with -faults, a regular expression for the names of the kinds to inject")
+	paceFlag   = flag.Duration("pace", 200*time.Millisecond, "the time between two games; raise it for runs that share a machine")
 )
 
 const (
@@ -37,14 +40,22 @@ func TestMain(m *testing.M) {
 }
 
 func TestPromises_HoldUnderFaults(t *testing.T) {
-	kinds := allFaults()
-	holdUnder(t, kinds, cmp.Or(*faultsFlag, len(kinds)))
+	if *faultsFlag == 0 {
+		holdUnder(t, rig.Built(t), quickFaults(), len(quickFaults()))
+		return
+	}
+	wanted := rig.Must(regexp.Compile(*kindsFlag))(t)
+	binary, kinds := longRun(t)
+	if kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !wanted.MatchString(f.name) }); len(kinds) == 0 {
+		t.Fatalf("no kind of fault matches %q; some need -tags system", wanted)
+	}
+	holdUnder(t, binary, kinds, *faultsFlag)
 }
 
-func holdUnder(t *testing.T, kinds []fault, count int) {
+func holdUnder(t *testing.T, binary rig.Binary, kinds []fault, count int) {
 	seed := cmp.Or(*seedFlag, uint64(time.Now().UnixNano()))
 	t.Logf("-seed %d", seed)
-	r := newRun(t, seed, rig.Built(t))
+	r := newRun(t, seed, binary)
 	r.slip = func(err error) { t.Errorf("%s %v", r.clock(), err) }
 	err := r.rounds(deal(kinds, seed, count))
 	t.Log(r.tally.String())
@@ -68,6 +79,7 @@ const (
 	inTime       check = "a callback was answered late"
 	decided      check = "a majority was there and a press got no result"
 	recovers     check = "the cluster did not recover"
+	stopped      check = "a node with bad data was not stopped"
 	wellFormed   check = "an answer makes no sense"
 )
 
@@ -90,22 +102,26 @@ type run struct {
 	promptly bool
 
 	*rig.Cluster
-	network network
-	weCom   temper
-	backend backend
+	env      []string // of every node
+	network  network
+	weCom    temper
+	backend  backend
+	replyLag time.Duration // the longest in this round
 
 	began  time.Time
 	stalls spans
 	frozen map[*rig.Node]*spans
+	// wrongTime is while some clock is wrong, and jumps are when one was set.
+	wrongTime, jumps spans
 	// hush is held for reading by each request of the workload.
 	hush  sync.RWMutex
-	cards int            // made so far
+	games int            // begun so far
 	probe wecomsim.Press // see outlive
 	tally tally
 }
 
 func newRun(t *testing.T, seed uint64, binary rig.Binary, env ...string) *run {
-	r := &run{t: t, seed: seed, perRound: 40, promptly: true, network: network{}, frozen: map[*rig.Node]*spans{}, began: time.Now()}
+	r := &run{t: t, seed: seed, env: env, perRound: 40, promptly: true, network: network{}, frozen: map[*rig.Node]*spans{}, began: time.Now()}
 	r.ctx, r.fail = context.WithCancelCause(t.Context())
 	r.slip = r.fail
 	r.backend.calls = map[string][]call{}
@@ -116,11 +132,11 @@ func newRun(t *testing.T, seed uint64, binary rig.Binary, env ...string) *run {
 	deadEnd := newRelay(t, "")
 	r.Cluster = rig.Start(t, rig.Options{
 		Binary: binary, Company: company, Dir: t.ArtifactDir(), // -artifacts keeps the nodes' logs and data
-		Config: fmt.Sprintf("raft.keep_entries = %d\n%stimeout = %q\n",
-			keepEntries, rig.StartBackend(t, r.backend.answer).Section("backends.erp"), backendTimeout),
+		Config: fmt.Sprintf("raft.keep_entries = %d\n%stimeout = %q\nevents = [\"%s\"]\n",
+			keepEntries, rig.StartBackend(t, r.backend.answer).Section("backends.erp"), backendTimeout, strings.Join(heard, `", "`)),
 		Prepare: func(c *rig.Cluster, n *rig.Node) error {
-			n.Env, r.frozen[n] = env, new(spans)
-			err := n.Set("advertise.peer", strconv.Quote(deadEnd.address))
+			n.Env, r.frozen[n] = slices.Clone(env), new(spans)
+			err := errors.Join(plugIn(n), n.Set("advertise.peer", strconv.Quote(deadEnd.address)))
 			for _, peer := range c.Others(n) {
 				link := newRelay(t, peer.PeerAddress)
 				r.network[pair{n, peer}] = link
@@ -183,6 +199,7 @@ func (r *run) round(first int, faults []fault) {
 	// A reply is judged as the phone would show it, and this would leave another reply's words on it.
 	switches.GreyIsFinal = false
 	r.Company.Sim.SetSwitches(switches)
+	r.replyLag = switches.MaxReplyLag
 
 	finish := r.startWorkload()
 	for i, f := range faults {
@@ -196,7 +213,7 @@ func (r *run) round(first int, faults []fault) {
 		r.must(r.audit(games))
 	}
 	if r.ctx.Err() == nil {
-		r.t.Logf("%s checked %d cards after %d faults", r.clock(), len(games), first+len(faults))
+		r.t.Logf("%s checked %d games after %d faults", r.clock(), len(games), first+len(faults))
 	}
 }
 

@@ -2,14 +2,11 @@ package faults
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -20,24 +17,22 @@ import (
 )
 
 const (
-	cardInterval = 150 * time.Millisecond
-	maxGames     = 64
-	players      = 5
-	cardLife     = 2 * time.Second // of the cards that expire
-
-	// promised is how soon a callback must be answered. The allowance is for the
-	// node's wait for a processor; this process's own waits are measured.
-	promised  = 4 * time.Second
-	allowance = 250 * time.Millisecond
+	maxGames = 64
+	// A card goes to the players. The bystanders come in only by an order, or in a chat.
+	players, bystanders = 5, 2
+	cardLife            = 2 * time.Second // of the cards that expire
 )
 
-// A game is one card, and all that people did to it and saw of it.
+// A game is one card, or the cards of one pool, and all that people did to them and saw of them.
 type game struct {
 	*run
 	terms
-	ref, id string
-	users   []string
+	ref     string
+	ids     []string
+	users   []string // the players, and then the bystanders
+	board   *wecomsim.Board
 	expires bool
+	played  span // from the first request to the last answer
 
 	rnd     *rand.Rand
 	intents []string // what tells each press or order from the others
@@ -55,12 +50,12 @@ func (r *run) startWorkload() (finish func() []*game) {
 	var playing sync.WaitGroup
 	playing.Go(func() {
 		slots := make(chan struct{}, maxGames)
-		for rig.Pause(ctx, cardInterval) {
+		for rig.Pause(ctx, *paceFlag) {
 			slots <- struct{}{}
-			r.cards++
-			g := &game{run: r, ref: fmt.Sprint("card-", r.cards), rnd: random(r.seed, forCard, r.cards)}
-			first := r.cards * players % people
-			g.users = r.Company.Users[first : first+players]
+			r.games++
+			g := &game{run: r, ref: fmt.Sprint("game-", r.games), rnd: random(r.seed, forCard, r.games)}
+			const seated = players + bystanders
+			g.users = r.Company.Users[r.games%(people/seated)*seated:][:seated]
 			games = append(games, g)
 			playing.Go(func() {
 				r.must(g.play())
@@ -75,38 +70,70 @@ func (r *run) startWorkload() (finish func() []*game) {
 	}
 }
 
-func (g *game) design() view.NewCard {
-	c := view.NewCard{App: rig.AppName, To: view.Audience{Users: g.users}, Title: "工单", Ref: g.ref, Rule: "claim"}
-	g.goal = 1
-	switch g.rnd.IntN(8) {
-	case 0, 1, 2:
+// design chooses the game's terms, and the request that means them.
+func (g *game) design() (c view.NewCard, cards int) {
+	c = view.NewCard{App: rig.AppName, To: view.Audience{Users: g.users[:players]}, Title: "工单", Text: cardText, Rule: "claim"}
+	g.goal, g.board, cards = 1, &g.Company.App.Board, 1
+	kind := pick(g.rnd, "claim", "hold", "hold", "seats", "expiry", "poll", "approval", "approval", "steps", "steps", "steps", "pool", "pool")
+	switch kind {
+	case "hold":
 		c.Hold = true
-	case 3:
+	case "seats":
 		c.Seats, g.goal = 2, 2
-	case 4:
-		c.Rule, c.Need, g.goal = "approve", "2", 2
-	case 5:
-		c.Rule, g.goal = "poll", players
-	case 6:
+	case "expiry":
 		c.Seats, g.goal, c.ExpiresIn = 3, 3, view.Duration(cardLife.String())
+	case "poll":
+		c.Rule, g.goal = "poll", players
+	case "approval":
+		c.Rule, c.Need, c.Requester = "approve", "2", g.users[0]
+		g.steps = []step{{crowdOf(c.To.Users), 2}}
+	case "steps":
+		c.Rule, c.To, c.Requester, c.SkipRepeats = "approve", view.Audience{}, g.users[0], g.rnd.IntN(3) == 0
+		for range 2 + g.rnd.IntN(maxSteps-1) {
+			// Neighbouring steps share people, and some name the requester.
+			to, need := g.users[g.rnd.IntN(players-2):][:3], 1+g.rnd.IntN(2)
+			c.Steps = append(c.Steps, view.NewStep{To: view.Audience{Users: to}, Need: view.Need(strconv.Itoa(need))})
+			g.steps = append(g.steps, step{crowdOf(to), need})
+		}
+	case "pool":
+		c.Hold, c.Pool, c.MaxHeld, cards = true, g.ref, pick(g.rnd, 1, 1, 2), poolSize
+	}
+	if g.inChat = kind != "steps" && kind != "poll" && g.rnd.IntN(4) == 0; g.inChat {
+		// A chat of its own keeps it clear of WeCom's limit for one chat.
+		c.App, c.Bot, c.To, g.board = "", rig.BotName, view.Audience{Chat: "wr-" + g.ref}, &g.Company.Bot.Board
+		g.Company.Bot.AddChat(c.To.Chat, g.users...)
+		g.Company.Bot.Activate(c.To.Chat)
+		if kind == "approval" {
+			g.steps[0].to = ""
+		}
+		g.tally.add("games in a group chat", 1)
 	}
 	if g.rnd.IntN(3) > 0 {
-		c.Backend, c.Text = "erp", pick(g.rnd, "", "", "", "", refuseMe)
+		c.Backend, c.Text = "erp", c.Text+pick(g.rnd, "", "", "", "", refuseMe)
 	}
-	g.rule, g.hold, g.hasBackend, g.expires = string(c.Rule), c.Hold, c.Backend != "", c.ExpiresIn != ""
-	return c
+	g.rule, g.hold, g.maxHeld, g.hasBackend, g.expires = string(c.Rule), c.Hold, c.MaxHeld, c.Backend != "", c.ExpiresIn != ""
+	g.requester, g.skipRepeats = c.Requester, c.SkipRepeats
+	g.tally.add("games: "+kind, 1)
+	return c, cards
 }
 
 func (g *game) play() error {
-	if err := g.create(); err != nil {
-		return err
+	g.played.from = time.Now()
+	request, cards := g.design()
+	for nth := range cards {
+		request.Ref = g.refOf(nth)
+		if err := g.create(request); err != nil {
+			return err
+		}
 	}
 	// A card that is slow to arrive is still read and steered.
 	_ = rig.Poll(g.ctx, 5*time.Second, func() error {
-		_, err := g.Company.App.Prepare(g.id, g.users[0], g.anyKey(g.users[0]))
-		return err
+		if len(g.board.Recipients(g.ids[cards-1])) == 0 {
+			return wecomsim.ErrNoCopy
+		}
+		return nil
 	})
-	for waves := 2 + g.rnd.IntN(5); waves > 0 && rig.Pause(g.ctx, between(g.rnd, 0, 300*time.Millisecond)); waves-- {
+	for waves := 1 + cards + len(g.steps) + g.rnd.IntN(5); waves > 0 && rig.Pause(g.ctx, between(g.rnd, 0, 300*time.Millisecond)); waves-- {
 		var wave []func()
 		for range 1 + g.rnd.IntN(5) {
 			act, node := g.nextAct(), pick(g.rnd, g.Nodes...)
@@ -114,11 +141,14 @@ func (g *game) play() error {
 		}
 		g.together(wave...)
 	}
+	g.played.to = time.Now()
 	if !g.promptly {
 		return nil
 	}
 	return g.checkHistory()
 }
+
+func (g *game) refOf(nth int) string { return fmt.Sprint(g.ref, ".", nth) }
 
 func (g *game) together(acts ...func()) {
 	g.hush.RLock()
@@ -131,51 +161,55 @@ func (g *game) together(acts ...func()) {
 }
 
 // create asks until two answers have come, from any nodes, under one key.
-func (g *game) create() error {
-	request, asked := g.design(), time.Now()
-	if g.expires {
-		g.record(input{action: expiring}, output{unknown: true}, asked.Add(cardLife-time.Millisecond))
-	}
-	for range 2 {
-		var made view.Detail
+func (g *game) create(request view.NewCard) error {
+	var made [2]view.Detail
+	for i := range made {
 		err := rig.Poll(g.ctx, rig.Patience, func() (err error) {
-			g.together(func() { made, err = pick(g.rnd, g.Nodes...).WithKey(g.ref).Create(g.ctx, request) })
+			g.together(func() { made[i], err = pick(g.rnd, g.Nodes...).WithKey(request.Ref).Create(g.ctx, request) })
 			return err
 		})
 		if err != nil {
-			return recovers.failed("cannot create %s: %v", g.ref, err)
+			return recovers.failed("cannot create %s: %v", request.Ref, err)
 		}
-		if g.id != "" && g.id != made.ID {
-			return oneEffect.failed("%s is both %s and %s", g.ref, g.id, made.ID)
-		}
-		g.id = made.ID
 	}
+	if made[0].ID != made[1].ID {
+		return oneEffect.failed("%s is both %s and %s", request.Ref, made[0].ID, made[1].ID)
+	}
+	g.ids = append(g.ids, made[0].ID)
 	return nil
 }
 
-func (g *game) anyKey(user string) string {
-	card, _ := g.Company.App.Copy(g.id, user)
-	if keys := card.Keys(); len(keys) > 0 {
-		return keys[max(g.rnd.IntN(len(keys)), g.rnd.IntN(len(keys)))] // Release more often than Done.
-	}
-	return ""
-}
-
 func (g *game) nextAct() (act func(*rig.Node)) {
-	switch dice := g.rnd.IntN(20); {
+	nth := g.rnd.IntN(len(g.ids))
+	switch dice := g.rnd.IntN(24); {
 	case dice < 3 || len(g.intents) == maxIntents:
 	case dice < 7 && len(g.repeats) > 0:
 		return pick(g.rnd, g.repeats...)
 	case dice < 8:
-		act = g.newOrder(pick(g.rnd, "release", "release", "cancel", "close", "complete"))
+		act = g.newOrder(input{card: nth, move: pick(g.rnd, "release", "release", "cancel", "close", "complete")})
+	case dice < 11 && g.rule == "approve":
+		act = g.newOrder(pick(g.rnd,
+			input{move: "assign", user: pick(g.rnd, g.users...), from: pick(g.rnd, g.users[:players]...)},
+			input{move: "assign", user: pick(g.rnd, g.users...), from: pick(g.rnd, g.users...)},
+			input{move: "cosign", user: pick(g.rnd, g.users...)}))
+	case dice < 10 && g.rule == "claim":
+		act = g.newOrder(input{card: nth, move: "assign", user: g.somebody(), from: pick(g.rnd, "", "", "", g.somebody())})
 	default:
-		act = g.newPress()
+		act = g.newPress(nth)
 	}
 	if act == nil {
-		return func(n *rig.Node) { _, _ = g.read(n) } // A read that fails says nothing.
+		return func(n *rig.Node) { _, _ = g.read(nth, n) } // A read that fails says nothing.
 	}
 	g.repeats = append(g.repeats, act)
 	return act
+}
+
+// somebody is, in a pool, mostly one of two people who would take every card.
+func (g *game) somebody() string {
+	if g.maxHeld > 0 && g.rnd.IntN(4) > 0 {
+		return pick(g.rnd, g.users[0], g.users[0], g.users[1])
+	}
+	return pick(g.rnd, g.users...)
 }
 
 func (g *game) intent(identity string) int {
@@ -183,111 +217,6 @@ func (g *game) intent(identity string) int {
 		g.intents = append(g.intents, identity)
 	}
 	return slices.Index(g.intents, identity)
-}
-
-// newPress is a tap on whatever somebody's own copy shows, however old that is.
-func (g *game) newPress() func(*rig.Node) {
-	user := pick(g.rnd, g.users...)
-	if own, _ := g.Company.App.Copy(g.id, user); look(own).state == "held" && g.rnd.IntN(3) > 0 {
-		user = look(own).winners
-	}
-	press, err := g.Company.App.Prepare(g.id, user, g.anyKey(user))
-	if err != nil {
-		return nil
-	}
-	// WeCom stamps a press to the second, so two within one are the same press.
-	in := input{action: pressing, user: user, intent: g.intent(fmt.Sprint(user, press.Key, press.At.Unix()))}
-	in.move, in.round = meaning(press.Key)
-	freshCodes := g.rnd.IntN(2) == 0
-	return func(n *rig.Node) {
-		in, press, began := in, press, time.Now()
-		if in.node = n.Name; freshCodes {
-			press = press.WithFreshCode()
-		}
-		card, reached := g.callBack(press, n)
-		if card == nil && reached {
-			g.record(in, output{unknown: true}, began)
-		} else if card != nil {
-			g.record(in, look(*card), began)
-		}
-	}
-}
-
-// callBack delivers a press once, and holds the node to its deadline.
-func (r *run) callBack(press wecomsim.Press, n *rig.Node) (answer *wecomsim.Card, reached bool) {
-	began := time.Now()
-	reply := press.To(n.CallbackURL()).Once().Deliver(r.ctx)
-	during := span{began, began.Add(reply.Took)}
-	if r.frozen[n].within(during) == 0 {
-		stalled := r.stalls.within(during)
-		r.tally.took("callback to a running node", reply.Took)
-		if reply.Took > promised {
-			r.tally.add("callbacks that took over 4 s", 1)
-		}
-		r.tally.took("stall of the driver during a callback", stalled)
-		if reply.Took > promised+allowance+stalled {
-			r.slip(inTime.failed("%s took %v from %s (this process stalled for %v): status %d, %v",
-				n.Name, reply.Took, began.Format(time.StampMilli), stalled, reply.Status, reply.Err))
-		}
-	}
-	switch {
-	case reply.Card != nil:
-		r.tally.add("callbacks with a result", 1)
-	case reply.Status == http.StatusServiceUnavailable:
-		r.tally.add("callbacks with 503", 1)
-	case reply.Status == 0 || reply.Err != nil:
-		r.tally.add("callbacks to a dead or frozen node", 1)
-	default:
-		r.fail(wellFormed.failed("%s answered a press with %d %q", n.Name, reply.Status, reply.Body))
-	}
-	return reply.Card, !errors.Is(reply.Err, syscall.ECONNREFUSED)
-}
-
-func (g *game) newOrder(verb string) func(*rig.Node) {
-	key := fmt.Sprint(g.ref, "/", len(g.intents))
-	in := input{action: ordering, move: verb, intent: g.intent(key)}
-	return func(n *rig.Node) {
-		in, began := in, time.Now()
-		in.node = n.Name
-		card, err := rig.Post[view.Detail](g.ctx, n.WithKey(key), "/v1/cards/"+g.id+"/"+verb, nil)
-		switch {
-		case err == nil:
-			g.record(in, output{verdict: "obeyed", sight: sightOf(card)}, began)
-		case rig.StatusOf(err) == http.StatusConflict:
-			g.record(in, output{verdict: "refused"}, began)
-		default:
-			// Even a refused connection leaves it in doubt: net/http sends a request
-			// with an Idempotency-Key again by itself, and reports only the last try.
-			g.excuse(err)
-			g.record(in, output{unknown: true}, began)
-		}
-	}
-}
-
-func (g *game) read(n *rig.Node) (view.Detail, error) {
-	began := time.Now()
-	card, err := n.Card(g.ctx, g.id)
-	if err == nil {
-		g.record(input{action: reading, node: n.Name}, output{sight: sightOf(card)}, began)
-	} else {
-		g.excuse(err)
-	}
-	return card, err
-}
-
-// excuse fails the run unless a fault explains the error: a broken connection or a 503.
-func (g *game) excuse(err error) {
-	switch rig.StatusOf(err) {
-	case 0, http.StatusServiceUnavailable:
-	case http.StatusNotFound:
-		g.fail(linearizable.failed("%s was created, and then: %v", g.ref, err))
-	default:
-		g.fail(wellFormed.failed("%v", err))
-	}
-}
-
-func sightOf(card view.Detail) sight {
-	return sight{string(card.State), strings.ToLower(strings.Join(card.Winners, " ")), int(card.Round)}
 }
 
 // record adds an operation that has just returned.
