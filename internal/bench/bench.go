@@ -31,7 +31,7 @@ type bench struct {
 
 func newBench(o options, out io.Writer) (*bench, error) {
 	// Nodes and builds run in other folders.
-	for _, path := range []*string{&o.dir, &o.binary, &o.previous, &o.profile} {
+	for _, path := range []*string{&o.dir, &o.binary, &o.previous, &o.previousStore, &o.profile} {
 		if *path == "" {
 			continue
 		}

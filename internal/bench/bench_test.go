@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // it ends without an error means that every answer was right.
 func runTiny(t *testing.T, args ...string) string {
 	t.Helper()
-	const tiny = "-rounds 1 -connections 10 -presses 40 -rate 20 -duration 300ms -kills 1 -stored 50 -answers 50 -jobs 50 -cpu"
+	const tiny = "-rounds 1 -connections 10 -presses 40 -rate 20 -duration 300ms -kills 1 -stored 50 -answers 50 -jobs 50 -shrink 100 -cpu"
 	var out strings.Builder
 	if err := run(t.Context(), append(strings.Fields(tiny), args...), &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
@@ -37,12 +37,9 @@ func TestRun_TheMainRowsOnDibs(t *testing.T) {
 	}
 	want := map[string][]string{
 		"race":     {"dibs, queue draining"},
-		"single":   {"dibs, queue draining"},
 		"latency":  {"20 presses a second, open loop, p99: dibs"},
 		"failover": {"Leader killed 1 times, worst"},
-		"stored":   {"50 stored cards: the same during backups", "50 stored cards: ready after a restart"},
-		"answers":  {"Cost of an answer: 50 answers on the card"},
-		"jobs":     {"Cost of a press: 50 older jobs waiting", "Cost of a backend call: 50 older jobs waiting"},
+		"backup":   {"50 stored cards: the same during backups", "50 stored cards: ready after a restart"},
 	}
 	binary := string(rig.Built(t))
 	// Rows mostly wait for elections, so more can run at once than t.Parallel allows.

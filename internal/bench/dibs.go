@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"dibs/internal/bench/fixture"
 	"dibs/internal/card"
 	"dibs/internal/e2e/rig"
@@ -25,24 +27,23 @@ const (
 	startWait   = 3 * time.Minute
 )
 
-// release is which dibs runs, counted back from the one being measured.
-type release int
-
-const (
-	thisRelease release = iota
-	previousRelease
-)
-
-// format is the stored format that the release uses.
-func (r release) format() int { return store.Format - int(r) }
-
 // dibsSetup says how to run a cluster. Its config is what "dibs init" writes.
 type dibsSetup struct {
-	release   release
-	draining  bool
-	syncDelay time.Duration
+	// previous runs the previous release. unraised runs this one at that release's format.
+	previous, unraised bool
+	draining           bool
+	syncDelay          time.Duration
+	// config follows the app's keys.
+	config string
 	// useUpStock gives one node the stock itself, which saves a copy of a big one.
 	useUpStock bool
+}
+
+func (s dibsSetup) format() int {
+	if s.previous || s.unraised {
+		return store.Format - 1
+	}
+	return store.Format
 }
 
 // dibsCluster is three nodes.
@@ -58,14 +59,14 @@ func (b *bench) startDibs(ctx context.Context, stock string, setup dibsSetup) (*
 		return nil, err
 	}
 	binary := b.dibs
-	if setup.release == previousRelease {
+	if setup.previous {
 		binary = rig.Binary(b.previous)
 	}
-	nodes, err := rig.NewCluster(ctx, rig.Options{Binary: binary, Dir: filepath.Join(dir, "cluster"), Config: b.standIn.config()})
+	nodes, err := rig.NewCluster(ctx, rig.Options{Binary: binary, Dir: filepath.Join(dir, "cluster"), Config: b.standIn.config() + setup.config})
 	if err != nil {
 		return nil, err
 	}
-	c := &dibsCluster{Cluster: nodes, profiled: b.profile != "" && setup.release == thisRelease}
+	c := &dibsCluster{Cluster: nodes, profiled: b.profile != "" && !setup.previous}
 	for _, n := range c.Nodes {
 		n.Env = []string{"BENCH_PROFILE=" + b.profileStem()}
 	}
@@ -76,12 +77,32 @@ func (b *bench) startDibs(ctx context.Context, stock string, setup dibsSetup) (*
 	return c, nil
 }
 
+// withDibs runs work on a new cluster, whose store holds what add makes.
+func (b *bench) withDibs(ctx context.Context, setup dibsSetup, add func(*filler), work func(*dibsCluster) error) error {
+	stock, err := b.stock(ctx, setup.format(), "", add)
+	if err != nil {
+		return err
+	}
+	setup.useUpStock = true
+	c, err := b.startDibs(ctx, stock, setup)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	return work(c)
+}
+
 func (c *dibsCluster) start(ctx context.Context, stock string, setup dibsSetup) error {
 	if err := c.Start(ctx); err != nil {
 		return err
 	}
+	// Killed, the nodes would apply the end of their logs again, to the stock.
+	var stopping errgroup.Group
 	for _, n := range c.Nodes {
-		n.Kill()
+		stopping.Go(n.Stop)
+	}
+	if err := stopping.Wait(); err != nil {
+		return err
 	}
 	if err := c.transplant(stock, setup.useUpStock); err != nil {
 		return fmt.Errorf("give the nodes their cards: %w", err)
@@ -94,8 +115,16 @@ func (c *dibsCluster) start(ctx context.Context, stock string, setup dibsSetup) 
 			}
 		}
 	}
-	if err := c.revive(ctx); err != nil || !setup.draining {
+	if err := c.revive(ctx); err != nil {
 		return err
+	}
+	if !setup.previous {
+		if status, err := c.API().Status(ctx); err != nil || status.Format != setup.format() {
+			return errors.Join(err, fmt.Errorf("the cluster is at format %d, not %d", status.Format, setup.format()))
+		}
+	}
+	if !setup.draining {
+		return nil
 	}
 	return c.API().Call(ctx, http.MethodPost, "/v1/queue/resume", nil, nil)
 }
@@ -136,6 +165,10 @@ func callbackAddresses(nodes []*rig.Node) []string {
 
 func (c *dibsCluster) targets() []string { return callbackAddresses(c.Nodes) }
 
+func (c *dibsCluster) apiAddresses() []string {
+	return view.Map(c.Nodes, func(n *rig.Node) string { return n.APIAddress })
+}
+
 func (c *dibsCluster) processes(ctx context.Context) ([]process, error) {
 	leader, err := c.Leader(ctx)
 	if err != nil {
@@ -167,6 +200,18 @@ func (c *dibsCluster) revive(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// restartLeader returns how long a killed leader takes from its start to ready.
+func (c *dibsCluster) restartLeader(ctx context.Context) (time.Duration, error) {
+	leader, err := c.Leader(ctx)
+	if err != nil {
+		return 0, err
+	}
+	leader.Kill()
+	began := time.Now()
+	err = c.revive(ctx)
+	return time.Since(began), err
 }
 
 func (c *dibsCluster) check(ctx context.Context, replies []reply) error {
@@ -212,6 +257,10 @@ const (
 
 func (c *dibsCluster) steer(ctx context.Context, queue card.Destination, action store.Action) error {
 	return c.API().Call(ctx, http.MethodPost, fmt.Sprintf("/v1/queue/%s/%s", queue, action), nil, nil)
+}
+
+func (c *dibsCluster) pause(ctx context.Context) error {
+	return errors.Join(c.steer(ctx, appQueue, store.Pause), c.steer(ctx, backendQueue, store.Pause))
 }
 
 func (c *dibsCluster) close() {

@@ -64,7 +64,7 @@ func (b *bench) outages(ctx context.Context, fate string, strike func(*rig.Proce
 	trials, trying := errgroup.WithContext(ctx)
 	for i, c := range field {
 		trials.Go(func() error {
-			return b.using(trying, c, stocks[c.dibs.release], func(s system) (err error) {
+			return b.using(trying, c, stocks[c.dibs.format()], func(s system) (err error) {
 				results[i], err = b.killLeaders(trying, c.name, s.(replicated), strike, presses)
 				return err
 			})

@@ -20,6 +20,8 @@ const (
 	commandsPerCommit = 10_000
 	// oldCardPresses is how many people pressed each old card.
 	oldCardPresses = 2
+	// historySpan is the age of the oldest, which is within the default retention.
+	historySpan = 300 * 24 * time.Hour
 )
 
 // filler makes cards by applying the commands of a real cluster to a store file,
@@ -42,10 +44,13 @@ func withStore(path string, use func(*store.Store) error) error {
 }
 
 // fill adds to the store at path, and leaves its queue paused.
-func fill(ctx context.Context, path string, r release, now time.Time, add func(*filler)) error {
+func fill(ctx context.Context, path string, format int, firm company, now time.Time, add func(*filler)) error {
 	return withStore(path, func(s *store.Store) error {
 		f := &filler{ctx: ctx, store: s, now: now, random: rand.NewChaCha8([32]byte{})}
-		f.add(store.Encode(store.RaiseFormat{To: r.format()}))
+		f.add(store.Encode(store.RaiseFormat{To: format}))
+		if format >= 2 {
+			f.add(store.Encode(firm.reading()))
+		}
 		for _, queue := range []card.Destination{appQueue, backendQueue} {
 			f.add(store.Encode(store.Control{Destination: queue, Action: store.Pause}))
 		}
@@ -77,17 +82,20 @@ func (f *filler) view(read func(*store.Tx) error) {
 	}
 }
 
-// waiting returns a destination's waiting jobs of one type.
-func waiting[J queue.Job](f *filler, d card.Destination) (jobs []J) {
+// answer adds a command for each of a destination's waiting jobs of one type.
+func answer[J queue.Job](f *filler, d card.Destination, command func(*store.Tx, J) []byte) {
+	var commands [][]byte
 	f.view(func(tx *store.Tx) error {
 		for job := range tx.Queue.Jobs(d, 0) {
 			if j, ok := job.(J); ok {
-				jobs = append(jobs, j)
+				commands = append(commands, command(tx, j))
 			}
 		}
 		return nil
 	})
-	return jobs
+	for _, c := range commands {
+		f.add(c)
+	}
 }
 
 // code is as long as the response codes of the presses.
@@ -97,59 +105,66 @@ func (f *filler) code() string {
 	return base64.URLEncoding.EncodeToString(code[:])
 }
 
-// send makes cards that WeCom has delivered to a department.
-func (f *filler) send(spec card.Spec, ids []card.ID) {
-	to := card.Audience{Departments: []int64{2}}
-	if err := spec.Prepare(to); err != nil {
-		f.err = errors.Join(f.err, err)
+func toStaff() card.Audience { return card.Audience{Departments: []int64{staffDepartment}} }
+
+// create makes cards that wait to be sent.
+func (f *filler) create(spec card.Spec, to card.Audience, ids ...card.ID) {
+	if err := spec.Prepare(to); err != nil && f.err == nil {
+		f.err = err
 	}
 	for _, id := range ids {
 		spec.Ref = fmt.Sprintf("T-%d", id.CreatedAt())
 		f.add(store.Encode(store.Create{ID: id, Spec: spec, To: to}))
 	}
-	for _, job := range waiting[*store.SendJob](f, appQueue) {
-		f.add(store.Encode(store.Sent{Job: job.Ref(), Card: job.Card, Delivery: card.Accepted, Version: 1, Code: f.code()}))
-	}
 }
 
-func (f *filler) press(id card.ID, user string, move card.Move) {
-	f.add(store.Encode(store.Press{Channel: appQueue, Task: id.String(), User: user, CreateTime: f.now.Unix(), Key: string(move), Code: f.code()}))
+// deliver ends the waiting sends as WeCom's acceptance would.
+func (f *filler) deliver() {
+	answer(f, appQueue, func(tx *store.Tx, job *store.SendJob) []byte {
+		c, _ := tx.Card(job.Card)
+		return store.Encode(store.Sent{Job: job.Ref(), Card: job.Card, Send: job.Send, Delivery: card.Accepted, Version: c.FaceVersion(), Code: f.code()})
+	})
+}
+
+// send makes cards that WeCom has delivered.
+func (f *filler) send(spec card.Spec, to card.Audience, ids ...card.ID) {
+	f.create(spec, to, ids...)
+	f.deliver()
+}
+
+func (f *filler) press(task, user string, move card.Move) {
+	f.add(store.Encode(store.Press{Channel: appQueue, Task: task, User: user, CreateTime: f.now.Unix(), Key: string(move), Code: f.code()}))
 }
 
 // claim makes tickets that so many people have pressed. Each leaves a backend
 // call and a redraw waiting.
-func (f *filler) claim(ids []card.ID, pressers int) {
-	f.send(fixture.Ticket(), ids)
+func (f *filler) claim(to card.Audience, ids []card.ID, pressers int) {
+	f.send(fixture.Ticket(), to, ids...)
 	for _, id := range ids {
 		first := int(f.random.Uint64() % staff)
 		for i := range pressers {
-			f.press(id, person((first+i)%staff), card.MoveClaim)
+			f.press(id.String(), person((first+i)%staff), card.MoveClaim)
 		}
 	}
 }
 
 // redraw ends the waiting redraws as WeCom's acceptance would.
 func (f *filler) redraw() {
-	var done [][]byte
-	jobs := waiting[*store.RedrawJob](f, appQueue)
-	f.view(func(tx *store.Tx) error {
-		for _, job := range jobs {
-			c, _ := tx.Card(job.Card)
-			send, _ := tx.Send(job.Card, job.Send)
-			done = append(done, store.Encode(store.Redrawn{Card: c.ID, Code: send.Codes[0].Value, Accepted: true, Version: c.FaceVersion(), Settled: true}))
-		}
-		return nil
+	answer(f, appQueue, func(tx *store.Tx, job *store.RedrawJob) []byte {
+		c, _ := tx.Card(job.Card)
+		send, _ := tx.Send(job.Card, job.Send)
+		return store.Encode(store.Redrawn{
+			Card: c.ID, Send: job.Send, Code: send.Codes[0].Value, Accepted: true, Version: send.Shows(c).FaceVersion(), Settled: true,
+		})
 	})
-	for _, command := range done {
-		f.add(command)
-	}
 }
 
 // history makes tickets that were sent, raced for, completed and redrawn, spread
-// over the time before now, and within the default retention.
+// over the time before now.
 func (f *filler) history(count int) {
-	const span, cardsPerStep = 300 * 24 * time.Hour, 2000
-	began, gap := f.now.Add(-span), span/time.Duration(count)
+	const cardsPerStep = 2000
+	began, gap := f.now.Add(-historySpan), historySpan/time.Duration(count)
+	to := card.Audience{Departments: []int64{staffDepartment, visitorDepartment}}
 	for made := 0; made < count && f.err == nil; {
 		ids := make([]card.ID, min(cardsPerStep, count-made))
 		for i := range ids {
@@ -158,13 +173,18 @@ func (f *filler) history(count int) {
 			ids[i] = card.FirstID(card.At(f.now))
 			_, _ = f.random.Read(ids[i][6:]) // the part after the time
 		}
-		f.claim(ids, oldCardPresses)
-		for _, job := range waiting[*store.CallJob](f, backendQueue) {
-			f.add(store.Encode(store.Answered{Job: job.Ref(), Result: &card.Result{Text: "已派单，预计 30 分钟内到场"}}))
-		}
+		f.claim(to, ids, oldCardPresses)
+		answer(f, backendQueue, func(_ *store.Tx, job *store.CallJob) []byte {
+			return store.Encode(store.Answered{Job: job.Ref(), Result: &card.Result{Text: "已派单，预计 30 分钟内到场"}})
+		})
 		f.now = f.now.Add(card.SettleTime) // so that one redraw is the last
 		f.redraw()
 	}
+	f.expectFinished(count)
+}
+
+// expectFinished fails unless the store holds so many cards, and nothing left to do.
+func (f *filler) expectFinished(count int) {
 	f.view(func(tx *store.Tx) error {
 		if s := tx.Summary(); s.Cards != count || s.Unfinished+s.Stale+s.WaitingJobs > 0 {
 			return fmt.Errorf("expected %d finished cards, but the store holds %+v", count, s)

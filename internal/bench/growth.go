@@ -23,7 +23,7 @@ type smallAndBig [2]rounds
 func (b *bench) compare(ctx context.Context, sizes [2]int, add func(f *filler, size int), measure func(c *dibsCluster, i int) error) (err error) {
 	var stocks [2]string
 	for i, size := range sizes {
-		if stocks[i], err = b.stock(ctx, thisRelease, 0, func(f *filler) { add(f, size) }); err != nil {
+		if stocks[i], err = b.stock(ctx, store.Format, "", func(f *filler) { add(f, size) }); err != nil {
 			return err
 		}
 	}
@@ -43,7 +43,7 @@ func (b *bench) compare(ctx context.Context, sizes [2]int, add func(f *filler, s
 }
 
 // printGrowth judges by whichever has grown more, the elapsed time or the CPU's.
-func (b *bench) printGrowth(title string, titles [2]string, costs smallAndBig) {
+func (b *bench) printGrowth(title string, titles [2]string, costs smallAndBig, goal float64) {
 	t := table{{"Case", "Elapsed, µs", "CPU of the nodes, µs"}}
 	var results []result
 	for i, r := range costs {
@@ -54,7 +54,7 @@ func (b *bench) printGrowth(title string, titles [2]string, costs smallAndBig) {
 	t.add("Ratio", hundredths(growth(sample.wallEach)), hundredths(growth(sample.cpuEach)))
 	b.report.print(title, t)
 	b.report.printCPU(results)
-	b.report.atMost(title+": "+titles[1], max(growth(sample.wallEach), growth(sample.cpuEach)), growthGoal, "×")
+	b.report.atMost(title+": "+titles[1], max(growth(sample.wallEach), growth(sample.cpuEach)), goal, "×")
 }
 
 // polls is a cluster whose cards each hold some earlier answers.
@@ -79,10 +79,10 @@ func (b *bench) answers(ctx context.Context) error {
 	add := func(f *filler, earlier int) {
 		notice := fixture.Ticket()
 		notice.Rule = card.RulePoll
-		f.send(notice, work.cards)
+		f.send(notice, toStaff(), work.cards...)
 		for _, id := range work.cards {
 			for n := range earlier {
-				f.press(id, person(staff+n), card.MoveAnswer)
+				f.press(id.String(), person(staff+n), card.MoveAnswer)
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (b *bench) answers(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		b.printGrowth("Cost of an answer", [2]string{"a new card", thousands(b.crowd) + " answers on the card"}, costs)
+		b.printGrowth("Cost of an answer", [2]string{"a new card", thousands(b.crowd) + " answers on the card"}, costs, growthGoal)
 	}
 	return err
 }
@@ -103,7 +103,7 @@ func (b *bench) answers(ctx context.Context) error {
 func (b *bench) jobs(ctx context.Context) error {
 	work, sizes := b.newBurst(b.presses/4, 1, card.MoveClaim), [2]int{0, b.backlog}
 	add := func(f *filler, backlog int) {
-		f.claim(newCards(backlog), 1)
+		f.claim(toStaff(), newCards(backlog), 1)
 		f.redraw()
 		tickets(work.cards)(f)
 	}
@@ -119,8 +119,8 @@ func (b *bench) jobs(ctx context.Context) error {
 	})
 	if err == nil {
 		titles := [2]string{"no older jobs", thousands(b.backlog) + " older jobs waiting"}
-		b.printGrowth("Cost of a press", titles, presses)
-		b.printGrowth("Cost of a backend call", titles, calls)
+		b.printGrowth("Cost of a press", titles, presses, growthGoal)
+		b.printGrowth("Cost of a backend call", titles, calls, growthGoal)
 	}
 	return err
 }

@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"dibs/internal/card"
 )
@@ -30,7 +33,7 @@ func (b *bench) latency(ctx context.Context) error {
 	t := table{{"System", "p50, ms", "p99, ms", "Slowest, ms", "Jobs run meanwhile"}}
 	for i, r := range results {
 		t.add(r.title, tenths(r.median(sample.p50)), r.spread(sample.p99, tenths), r.spread(sample.slowest, tenths), whole(r.median(jobsRun)))
-		if field[i].dibs.release == thisRelease {
+		if !field[i].dibs.previous {
 			b.report.atMost(title+", p99: "+field[i].name, r.median(sample.p99), p99Goal, "ms")
 		}
 	}
@@ -49,4 +52,21 @@ func (b *bench) measureSteady(ctx context.Context, label string, s system, press
 		return sample{}, fmt.Errorf("warm up: %w", err)
 	}
 	return b.measurePresses(ctx, label, s, func() []reply { return loop.drive(ctx, presses[spare:]) })
+}
+
+// measureDuring presses until work ends, or the presses run out.
+func (b *bench) measureDuring(ctx context.Context, label string, s system, presses []press, work func() error) (sample, error) {
+	var workErr error
+	m, err := b.measurePresses(ctx, label, s, func() []reply {
+		var working errgroup.Group
+		pressing, stop := context.WithCancel(ctx)
+		working.Go(func() error {
+			defer stop()
+			return work()
+		})
+		replies := openLoop{targets: s.targets(), rate: b.rate}.drive(pressing, presses)
+		workErr = working.Wait()
+		return replies
+	})
+	return m, errors.Join(workErr, err)
 }

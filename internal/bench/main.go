@@ -34,17 +34,23 @@ func main() {
 	}
 }
 
-// row is one kind of work, with its table and its targets.
+// row is one kind of work, with its table and its targets. One with several names
+// measures the parts that are asked for.
 type row struct {
-	name    string
+	names   []string
 	measure func(*bench, context.Context) error
 }
 
 func rows() []row {
+	named := func(measure func(*bench, context.Context) error, names ...string) row { return row{names, measure} }
 	return []row{
-		{"race", (*bench).race}, {"single", (*bench).single}, {"latency", (*bench).latency},
-		{"failover", (*bench).failover}, {"frozen", (*bench).frozen},
-		{"stored", (*bench).stored}, {"answers", (*bench).answers}, {"jobs", (*bench).jobs},
+		named((*bench).race, "race"), named((*bench).single, "single"), named((*bench).latency, "latency"),
+		named((*bench).failover, "failover"), named((*bench).frozen, "frozen"),
+		named((*bench).answers, "answers"), named((*bench).jobs, "jobs"), named((*bench).capped, "capped"), named((*bench).steps, "steps"),
+		named((*bench).urgent, "urgent"), named((*bench).departments, "departments"),
+		named((*bench).roster, "roster"), named((*bench).directory, "directory"),
+		named((*bench).alerts, "alerts"), named((*bench).shifts, "shifts"),
+		named((*bench).stored, storedRow, compareRow, reportRow, inboxRow, backupRow),
 	}
 }
 
@@ -66,16 +72,17 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 	}
 	b.report.preamble(ctx, args, b.scratch)
 	for _, r := range rows() {
-		if !slices.Contains(o.rows, r.name) || ctx.Err() != nil {
+		if !slices.ContainsFunc(o.rows, func(name string) bool { return slices.Contains(r.names, name) }) || ctx.Err() != nil {
 			continue
 		}
-		b.row = r.name
+		b.row = r.names[0]
+		b.standIn.behave(usualCompany(), 0)
 		began := time.Now()
 		if failure := r.measure(b, ctx); failure != nil {
-			log.Printf("%s failed: %v", r.name, failure)
-			err = errors.Join(err, fmt.Errorf("%s: %w", r.name, failure))
+			log.Printf("%s failed: %v", b.row, failure)
+			err = errors.Join(err, fmt.Errorf("%s: %w", b.row, failure))
 		}
-		log.Printf("%s took %v", r.name, time.Since(began).Round(time.Second))
+		log.Printf("%s took %v", b.row, time.Since(began).Round(time.Second))
 	}
 	b.report.summary()
 	return errors.Join(err, ctx.Err())

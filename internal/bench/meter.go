@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"dibs/internal/e2e/rig"
 	"dibs/internal/view"
 )
 
@@ -30,6 +33,7 @@ type sample struct {
 }
 
 func (s sample) perSecond() float64 { return float64(s.count) / s.wall.Seconds() }
+func (s sample) seconds() float64   { return s.wall.Seconds() }
 func (s sample) p50() float64       { return quantile(s.latencies, 0.50) }
 func (s sample) p99() float64       { return quantile(s.latencies, 0.99) }
 func (s sample) slowest() float64   { return quantile(s.latencies, 1) }
@@ -79,7 +83,9 @@ func (b *bench) measure(ctx context.Context, label string, s system, work func()
 func (b *bench) measurePresses(ctx context.Context, label string, s system, drive func() []reply) (sample, error) {
 	var replies []reply
 	m, err := b.measure(ctx, label, s, func() (int, error) {
-		replies = drive()
+		if replies = drive(); len(replies) == 0 {
+			return 0, errors.New("no press was made")
+		}
 		return len(replies), nil
 	})
 	if err != nil {
@@ -87,6 +93,40 @@ func (b *bench) measurePresses(ctx context.Context, label string, s system, driv
 	}
 	m.latencies = view.Map(replies, func(r reply) float64 { return milliseconds(r.took()) })
 	return m, s.check(ctx, replies)
+}
+
+// timeEach returns the milliseconds of each of so many calls.
+func timeEach(count int, call func() error) (times []float64, err error) {
+	for len(times) < count && err == nil {
+		began := time.Now()
+		err = call()
+		times = append(times, milliseconds(time.Since(began)))
+	}
+	return times, err
+}
+
+// peakHeap is the most that any node was seen to use, in MiB.
+type peakHeap float64
+
+// watch reads every node's heap twice a second while work runs.
+func (peak *peakHeap) watch(ctx context.Context, c *dibsCluster, work func() error) error {
+	working, stop := context.WithCancel(ctx)
+	var watcher errgroup.Group
+	watcher.Go(func() error {
+		for again := true; again; again = rig.Pause(working, 500*time.Millisecond) {
+			for _, n := range c.Nodes {
+				bytes, err := metric(ctx, n.APIAddress, "go_memstats_heap_inuse_bytes")
+				if err != nil {
+					return err
+				}
+				*peak = max(*peak, peakHeap(bytes/(1<<20)))
+			}
+		}
+		return nil
+	})
+	err := work()
+	stop()
+	return errors.Join(err, watcher.Wait())
 }
 
 // cpuTimes reads the user and system time of processes, on Linux.
@@ -144,14 +184,10 @@ func syncTime(dir string) (float64, error) {
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	times, page := make([]float64, 51), make([]byte, 4096)
-	for i := range times {
-		began := time.Now()
+	page := make([]byte, 4096)
+	times, err := timeEach(51, func() error {
 		_, err := file.WriteAt(page, 0)
-		if err := errors.Join(err, file.Sync()); err != nil {
-			return 0, err
-		}
-		times[i] = milliseconds(time.Since(began))
-	}
-	return quantile(times, 0.5), nil
+		return errors.Join(err, file.Sync())
+	})
+	return quantile(times, 0.5), err
 }

@@ -22,32 +22,28 @@ import (
 // would be nearing their purge.
 const historyKeeps = 30 * 24 * time.Hour
 
-// stock returns a new store file for nodes to start from. It holds so many old
-// cards, and what add makes.
-func (b *bench) stock(ctx context.Context, r release, oldCards int, add func(*filler)) (string, error) {
+// stock returns a new store file for nodes to start from. It holds the store at
+// history, if there is one, the stand-in's company, and what add makes.
+func (b *bench) stock(ctx context.Context, format int, history string, add func(*filler)) (string, error) {
 	dir, err := os.MkdirTemp(b.scratch, "stock-")
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, "dibs.db")
-	if oldCards > 0 {
-		history, err := b.historyFile(ctx, r, oldCards)
-		if err != nil {
-			return "", err
-		}
+	if history != "" {
 		if err := copyFile(path, history); err != nil {
 			return "", err
 		}
 	}
-	return path, fill(ctx, path, r, time.Now(), add)
+	return path, fill(ctx, path, format, b.standIn.manner.Load().company, time.Now(), add)
 }
 
-// stocksFor makes a stock of open tickets for each release in the field.
-func (b *bench) stocksFor(ctx context.Context, field []contender, cards []card.ID) (_ map[release]string, err error) {
-	stocks := map[release]string{}
+// stocksFor makes a stock of open tickets for each format in the field.
+func (b *bench) stocksFor(ctx context.Context, field []contender, cards []card.ID) (_ map[int]string, err error) {
+	stocks := map[int]string{}
 	for _, c := range field {
-		if r := c.dibs.release; c.baseline == nil && stocks[r] == "" && err == nil {
-			stocks[r], err = b.stock(ctx, r, 0, tickets(cards))
+		if format := c.dibs.format(); c.baseline == nil && stocks[format] == "" && err == nil {
+			stocks[format], err = b.stock(ctx, format, "", tickets(cards))
 		}
 	}
 	return stocks, err
@@ -55,32 +51,28 @@ func (b *bench) stocksFor(ctx context.Context, field []contender, cards []card.I
 
 // tickets makes open tickets.
 func tickets(ids []card.ID) func(*filler) {
-	return func(f *filler) { f.send(fixture.Ticket(), ids) }
+	return func(f *filler) { f.send(fixture.Ticket(), toStaff(), ids...) }
 }
 
-// makeHistories fills the stores of all sizes at once, since one keeps only one
-// processor busy.
+// makeHistories fills the stores of all sizes at once.
 func (b *bench) makeHistories(ctx context.Context) error {
 	fills, ctx := errgroup.WithContext(ctx)
-	begin := func(r release, count int) {
+	for _, count := range slices.Compact(slices.Sorted(slices.Values(b.history))) {
 		fills.Go(func() error {
-			_, err := b.historyFile(ctx, r, count)
+			_, err := b.historyFile(ctx, count)
 			return err
 		})
-	}
-	for _, count := range slices.Compact(slices.Sorted(slices.Values(b.history))) {
-		begin(thisRelease, count)
-	}
-	if b.previous != "" {
-		begin(previousRelease, b.history[0])
 	}
 	return fills.Wait()
 }
 
-// historyFile returns a store of old cards, from an earlier run if it can.
-func (b *bench) historyFile(ctx context.Context, r release, count int) (string, error) {
-	partial := filepath.Join(b.scratch, fmt.Sprintf("partial-%d-%d.db", r, count))
-	digest, err := layout(ctx, r, partial)
+// historyFile returns a store of old cards, from an earlier run if it can. For none, it returns no path.
+func (b *bench) historyFile(ctx context.Context, count int) (string, error) {
+	if count == 0 {
+		return "", nil
+	}
+	partial := filepath.Join(b.scratch, fmt.Sprintf("partial-%d.db", count))
+	digest, err := layout(ctx, partial)
 	if err != nil {
 		return "", err
 	}
@@ -89,7 +81,7 @@ func (b *bench) historyFile(ctx context.Context, r release, count int) (string, 
 		return path, nil
 	}
 	log.Printf("making %s old cards in %s", thousands(count), path)
-	if err := fill(ctx, partial, r, time.Now(), func(f *filler) { f.history(count) }); err != nil {
+	if err := fill(ctx, partial, store.Format, usualCompany(), time.Now(), func(f *filler) { f.history(count) }); err != nil {
 		return "", errors.Join(err, os.Remove(partial))
 	}
 	return path, os.Rename(partial, path)
@@ -97,9 +89,9 @@ func (b *bench) historyFile(ctx context.Context, r release, count int) (string, 
 
 // layout digests a small history, so it changes with what the store writes. It
 // borrows path.
-func layout(ctx context.Context, r release, path string) (digest string, err error) {
+func layout(ctx context.Context, path string) (digest string, err error) {
 	defer os.Remove(path)
-	err = fill(ctx, path, r, time.Unix(1_800_000_000, 0), func(f *filler) {
+	err = fill(ctx, path, store.Format, usualCompany(), time.Unix(1_800_000_000, 0), func(f *filler) {
 		f.history(10)
 		f.view(func(tx *store.Tx) error {
 			digest = tx.Hash()[:12]
@@ -111,13 +103,30 @@ func layout(ctx context.Context, r release, path string) (digest string, err err
 
 // usedBytes is the size of a store file, without the room that it has grown ahead.
 func usedBytes(path string) (size int64, err error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true})
-	if err != nil {
-		return 0, err
-	}
-	err = db.View(func(tx *bbolt.Tx) error {
+	err = inFile(path, func(tx *bbolt.Tx) error {
 		size = tx.Size()
 		return nil
 	})
-	return size, errors.Join(err, db.Close())
+	return size, err
+}
+
+// recordBytes is the size of a store's keys and values, whatever pages they fall on.
+func recordBytes(path string) (size int, err error) {
+	err = inFile(path, func(tx *bbolt.Tx) error {
+		return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error {
+			return b.ForEach(func(k, v []byte) error {
+				size += len(k) + len(v)
+				return nil
+			})
+		})
+	})
+	return size, err
+}
+
+func inFile(path string, read func(*bbolt.Tx) error) error {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.View(read), db.Close())
 }

@@ -4,16 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log"
-	"net/http"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"dibs/internal/card"
-	"dibs/internal/e2e/rig"
 	"dibs/store"
 )
 
@@ -23,203 +17,179 @@ const (
 	heapGoal    = 128 // MiB
 	restartGoal = 10  // seconds
 
-	// backupPressing is the longest that presses go on during backups.
-	backupPressing = 3 * time.Minute
-	backupWait     = 15 * time.Minute
+	// chorePressing is the longest that presses go on during one chore.
+	chorePressing = 2 * time.Minute
 )
 
-// aged is how a cluster with some number of old cards did.
-type aged struct {
+// The rows that share each cluster of old cards, since copying a big store is slow.
+const (
+	storedRow  = "stored"
+	compareRow = "compare"
+	reportRow  = "report"
+	inboxRow   = "inbox"
+	backupRow  = "backup"
+)
+
+// agedCluster is a cluster with some number of old cards, and how it did.
+type agedCluster struct {
+	*dibsCluster
+	count int
+	cards supply
+
 	fileBytes  int64
 	steady     rounds
 	backingUp  sample
 	backupTime time.Duration
 	restarts   []float64 // seconds
-	peakHeap   float64   // MiB, of any node
+	heap       peakHeap
 }
 
-func (b *bench) stored(ctx context.Context) error {
-	t := table{{"Old cards", "File, MiB", "p99, ms", "p99 during backups, ms", "A backup, s", "Peak heap, MiB", "Slowest restart, s"}}
+func (a *agedCluster) title() string { return thousands(a.count) + " stored cards" }
+
+func (b *bench) stored(ctx context.Context) (err error) {
 	if err := b.makeHistories(ctx); err != nil {
 		return err
 	}
+	t := table{{"Old cards", "File, MiB", "p99, ms", "p99 during backups, ms", "A backup, s", "Peak heap, MiB", "Slowest restart, s"}}
 	var results []result
 	defer func() { // a failure of the biggest should not cost the others' figures
 		b.report.print(fmt.Sprintf("Stored cards, at %d presses a second", b.rate), t)
 		b.report.printCPU(results)
 	}()
-	for i, count := range append([]int{0}, b.history...) {
-		a, err := b.measureAged(ctx, thisRelease, count)
-		if err != nil {
-			return fmt.Errorf("%d old cards: %w", count, err)
+	var a *agedCluster
+	for _, count := range append([]int{0}, b.history...) {
+		var failed error
+		if a, failed = b.measureAged(ctx, count, false); len(a.restarts) < b.rounds {
+			return errors.Join(err, failed)
 		}
-		title := thousands(count) + " stored cards"
-		results = append(results, result{title, a.steady})
+		err = errors.Join(err, failed)
+		results = append(results, result{a.title(), a.steady})
 		t.add(a.cells(thousands(count))...)
-		if count > 0 {
-			empty := results[0].median(sample.p99)
-			b.report.atMost(title+": p99 against an empty store", a.steady.median(sample.p99)/empty, growthGoal, "×")
-			b.report.atMost(title+": the same during backups", a.backingUp.p99()/empty, growthGoal, "×")
-			b.report.atMost(title+": heap", a.peakHeap, heapGoal, "MiB")
-			b.report.atMost(title+": ready after a restart", slices.Max(a.restarts), restartGoal, "s")
+		if count == 0 {
+			continue
 		}
-		// Size and time grow in step with the cards, so one count tells the ratio.
-		if i == 1 && b.previous != "" {
-			older, err := b.measureAged(ctx, previousRelease, count)
-			if err != nil {
-				return fmt.Errorf("the previous release: %w", err)
-			}
-			t.add(older.cells(thousands(count) + ", previous dibs")...)
-			b.report.atMost(title+": file against the previous release's", float64(a.fileBytes)/float64(older.fileBytes), 1, "×")
-			b.report.atMost(title+": a backup's time against the previous release's", a.backupTime.Seconds()/older.backupTime.Seconds(), 0.4, "×")
+		empty := results[0].median(sample.p99)
+		b.report.atMost(a.title()+": p99 against an empty store", a.steady.median(sample.p99)/empty, growthGoal, "×")
+		if a.backupTime > 0 {
+			b.report.atMost(a.title()+": the same during backups", a.backingUp.p99()/empty, growthGoal, "×")
 		}
+		b.report.atMost(a.title()+": heap", float64(a.heap), heapGoal, "MiB")
+		b.report.atMost(a.title()+": ready after a restart", slices.Max(a.restarts), restartGoal, "s")
 	}
-	return nil
+	if b.previousStore == "" {
+		return err
+	}
+	older, failed := b.measureAged(ctx, a.count, true)
+	if failed != nil {
+		return errors.Join(err, fmt.Errorf("the previous release: %w", failed))
+	}
+	t.add(older.cells(thousands(a.count) + ", previous dibs")...)
+	b.report.atMost(a.title()+": file against the previous release's", float64(a.fileBytes)/float64(older.fileBytes), 1, "×")
+	if a.backupTime > 0 {
+		b.report.atMost(a.title()+": a backup's time against the previous release's", a.backupTime.Seconds()/older.backupTime.Seconds(), 0.4, "×")
+	}
+	return err
 }
 
-func (a aged) cells(title string) []string {
+func (a *agedCluster) cells(title string) []string {
 	backupP99, backupTime := "", ""
 	if a.backupTime > 0 {
 		backupP99, backupTime = tenths(a.backingUp.p99()), tenths(a.backupTime.Seconds())
 	}
 	return []string{
 		title, thousands(int(a.fileBytes >> 20)), a.steady.spread(sample.p99, tenths), backupP99, backupTime,
-		whole(a.peakHeap), tenths(slices.Max(a.restarts)),
+		whole(float64(a.heap)), tenths(slices.Max(a.restarts)),
 	}
 }
 
-// measureAged uses one cluster for all rounds, since copying a big store is slow.
-func (b *bench) measureAged(ctx context.Context, r release, count int) (a aged, err error) {
-	perRound, forBackups := b.pressesIn(warmUpTime)+b.pressesIn(b.duration), 0
-	if count > 0 {
-		forBackups = b.pressesIn(max(backupPressing, b.duration))
+// chore is other work for a cluster of old cards.
+type chore struct {
+	row string
+	// pressing is the longest that presses go on meanwhile.
+	pressing time.Duration
+	measure  func(context.Context, *agedCluster) error
+}
+
+// chores puts the comparison first, or the one that a young leader schedules could fall among the others.
+func (b *bench) chores(count int, previous bool) []chore {
+	all := []chore{
+		{compareRow, chorePressing, b.comparison}, {reportRow, 2 * b.duration, b.monthsReport},
+		{inboxRow, 0, b.inbox}, {backupRow, max(chorePressing, b.duration), b.backups},
 	}
-	cards := newCards(b.rounds*perRound + forBackups)
-	presses := pressesOn(cards, 1, card.MoveClaim)
-	c, err := b.startAged(ctx, r, count, cards, &a)
-	if err != nil {
-		return a, err
+	return slices.DeleteFunc(all, func(c chore) bool {
+		return count == 0 || !slices.Contains(b.rows, c.row) || previous && c.row != backupRow
+	})
+}
+
+// measureAged returns what it has measured, even with an error.
+func (b *bench) measureAged(ctx context.Context, count int, previous bool) (*agedCluster, error) {
+	a, chores := &agedCluster{count: count}, b.chores(count, previous)
+	perRound := b.pressesIn(warmUpTime) + b.pressesIn(b.duration)
+	presses := b.rounds * perRound
+	for _, c := range chores {
+		presses += b.pressesIn(c.pressing)
 	}
-	defer c.close()
-	for round := range slices.Chunk(presses[:b.rounds*perRound], perRound) {
-		err := a.watchHeap(ctx, c, func() error {
-			m, err := b.measureSteady(ctx, fmt.Sprint(count), c, round)
-			a.steady = append(a.steady, m)
+	a.cards = supply{newCards(presses)}
+	if err := b.startAged(ctx, a, previous); err != nil {
+		return a, fmt.Errorf("%s: %w", a.title(), err)
+	}
+	defer a.close()
+	for range b.rounds {
+		if err := b.measureRound(ctx, a, perRound); err != nil {
+			return a, fmt.Errorf("%s: %w", a.title(), err)
+		}
+	}
+	var failures error
+	for _, c := range chores {
+		err := a.heap.watch(ctx, a.dibsCluster, func() error { return c.measure(ctx, a) })
+		if err = errors.Join(err, a.steer(ctx, appQueue, store.Clear)); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s, %s: %w", a.title(), c.row, err))
+		}
+	}
+	return a, failures
+}
+
+func (b *bench) startAged(ctx context.Context, a *agedCluster, previous bool) (err error) {
+	setup, history := dibsSetup{previous: previous, draining: true, useUpStock: true}, b.previousStore
+	if !previous {
+		setup.config = b.pageConfig()
+		if history, err = b.historyFile(ctx, a.count); err != nil {
 			return err
-		})
-		if err != nil {
-			return a, err
 		}
-		// Each round begins with an empty queue and, in a new leader, a whole quota of redraws.
-		if err := c.steer(ctx, appQueue, store.Clear); err != nil {
-			return a, err
-		}
-		took, err := c.restartLeader(ctx)
-		if err != nil {
-			return a, err
-		}
-		log.Printf("%s %d: p99 %.1f ms, ready %.1f s after a restart", b.row, count, a.steady[len(a.steady)-1].p99(), took.Seconds())
-		a.restarts = append(a.restarts, took.Seconds())
 	}
-	if count == 0 {
-		return a, nil
+	if history != "" {
+		if a.fileBytes, err = usedBytes(history); err != nil {
+			return err
+		}
 	}
-	err = a.watchHeap(ctx, c, func() (err error) {
-		a.backingUp, a.backupTime, err = b.measureBackups(ctx, fmt.Sprintf("%d-backup", count), c, presses[b.rounds*perRound:])
-		return err
+	stock, err := b.stock(ctx, setup.format(), history, func(f *filler) {
+		f.expectFinished(a.count)
+		tickets(a.cards.left)(f)
+		visitorsCards(f)
 	})
-	return a, err
-}
-
-func (b *bench) startAged(ctx context.Context, r release, count int, cards []card.ID, a *aged) (*dibsCluster, error) {
-	stock, err := b.stock(ctx, r, count, tickets(cards))
-	if err != nil {
-		return nil, err
+	if err == nil {
+		a.dibsCluster, err = b.startDibs(ctx, stock, setup)
 	}
-	if a.fileBytes, err = usedBytes(stock); err != nil {
-		return nil, err
-	}
-	return b.startDibs(ctx, stock, dibsSetup{release: r, draining: true, useUpStock: true})
-}
-
-// measureBackups presses while the leader makes one backup after another, for at
-// least a round's length. It also returns the mean time of a backup.
-func (b *bench) measureBackups(ctx context.Context, label string, c *dibsCluster, presses []press) (m sample, each time.Duration, err error) {
-	leader, err := c.Leader(ctx)
-	if err != nil {
-		return m, 0, err
-	}
-	var backupErr error
-	m, err = b.measurePresses(ctx, label, c, func() []reply {
-		var backups errgroup.Group
-		pressing, stop := context.WithCancel(ctx)
-		backups.Go(func() error {
-			defer stop()
-			for began, n := time.Now(), 1; time.Since(began) < b.duration; n++ {
-				if err := download(ctx, leader.Client, "/v1/backup"); err != nil {
-					return err
-				}
-				each = time.Since(began) / time.Duration(n)
-			}
-			return nil
-		})
-		replies := openLoop{targets: c.targets(), rate: b.rate}.drive(pressing, presses)
-		backupErr = backups.Wait()
-		return replies
-	})
-	return m, each, errors.Join(backupErr, err)
-}
-
-// download reads an answer to its end, and keeps none of it.
-func download(ctx context.Context, api rig.Client, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, backupWait)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, api.URL+path, nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+api.Token)
-	response, err := api.HTTP.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", path, response.Status)
-	}
-	_, err = io.Copy(io.Discard, response.Body)
 	return err
 }
 
-// restartLeader returns how long a killed leader takes from its start to ready.
-func (c *dibsCluster) restartLeader(ctx context.Context) (time.Duration, error) {
-	leader, err := c.Leader(ctx)
-	if err != nil {
-		return 0, err
-	}
-	leader.Kill()
-	began := time.Now()
-	err = c.revive(ctx)
-	return time.Since(began), err
-}
-
-// watchHeap reads every node's heap each second while work runs.
-func (a *aged) watchHeap(ctx context.Context, c *dibsCluster, work func() error) error {
-	working, stop := context.WithCancel(ctx)
-	var watcher errgroup.Group
-	watcher.Go(func() error {
-		for again := true; again; again = rig.Pause(working, time.Second) {
-			for _, n := range c.Nodes {
-				bytes, err := metric(ctx, n.APIAddress, "go_memstats_heap_inuse_bytes")
-				if err != nil {
-					return err
-				}
-				a.peakHeap = max(a.peakHeap, bytes/(1<<20))
-			}
-		}
-		return nil
+func (b *bench) measureRound(ctx context.Context, a *agedCluster, presses int) error {
+	err := a.heap.watch(ctx, a.dibsCluster, func() error {
+		m, err := b.measureSteady(ctx, fmt.Sprint(a.count), a, a.cards.presses(presses))
+		a.steady = append(a.steady, m)
+		return err
 	})
-	err := work()
-	stop()
-	return errors.Join(err, watcher.Wait())
+	if err != nil {
+		return err
+	}
+	// Each round begins with an empty queue and, in a new leader, a whole quota of redraws.
+	if err := a.steer(ctx, appQueue, store.Clear); err != nil {
+		return err
+	}
+	took, err := a.restartLeader(ctx)
+	if err == nil {
+		log.Printf("%s %d: p99 %.1f ms, ready %.1f s after a restart", b.row, a.count, a.steady[len(a.steady)-1].p99(), took.Seconds())
+		a.restarts = append(a.restarts, took.Seconds())
+	}
+	return err
 }

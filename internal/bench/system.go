@@ -69,6 +69,7 @@ const (
 	stockEtcd    = "etcd"
 	tunedEtcd    = "etcd-tuned"
 	dibsPaused   = "dibs-paused"
+	dibsUnraised = "dibs-unraised"
 	dibsDraining = "dibs"
 	dibsSlowDisk = "dibs-slow-disk"
 )
@@ -95,6 +96,7 @@ func contenders() []contender {
 		etcd(stockEtcd, "etcd", stockEtcdTimeout),
 		etcd(tunedEtcd, "etcd with dibs's election timeout", cluster.DefaultElectionTimeout),
 		dibs(dibsPaused, "dibs, queue paused", dibsSetup{}),
+		dibs(dibsUnraised, "dibs at the previous format, queue paused", dibsSetup{unraised: true}),
 		dibs(dibsDraining, "dibs, queue draining", dibsSetup{draining: true}),
 		dibs(dibsSlowDisk, fmt.Sprintf("dibs, queue draining, syncs %d ms slower", slowSync.Milliseconds()), dibsSetup{draining: true, syncDelay: slowSync}),
 	}
@@ -107,9 +109,9 @@ func (b *bench) among(names ...string) (field []contender) {
 		if !slices.Contains(names, c.name) || !slices.Contains(b.systems, c.name) {
 			continue
 		}
-		if c.baseline == nil && b.previous != "" {
+		if c.baseline == nil && !c.dibs.unraised && b.previous != "" {
 			older := contender{name: previous(c.name), title: "previous " + c.title, dibs: c.dibs}
-			older.dibs.release = previousRelease
+			older.dibs.previous = true
 			field = append(field, older)
 		}
 		field = append(field, c)

@@ -9,15 +9,15 @@ import (
 
 func (b *bench) race(ctx context.Context) error {
 	title := fmt.Sprintf("%d connections, %d presses a card", b.connections, raceSize)
-	return b.throughput(ctx, title, raceSize, []goal{
+	return b.throughput(ctx, title, raceSize, b.among(null, plainRedis, durableRedis, stockEtcd, dibsPaused, dibsDraining), []goal{
 		{dibsPaused, plainRedis, 1}, {dibsPaused, durableRedis, 0.8}, {dibsPaused, stockEtcd, 2.5}, {dibsPaused, previous(dibsPaused), 1},
 	})
 }
 
 func (b *bench) single(ctx context.Context) error {
 	title := fmt.Sprintf("%d connections, one press a card", b.connections)
-	return b.throughput(ctx, title, 1, []goal{
-		{dibsPaused, durableRedis, 1}, {dibsPaused, stockEtcd, 1.4},
+	return b.throughput(ctx, title, 1, b.among(null, plainRedis, durableRedis, stockEtcd, dibsPaused, dibsUnraised, dibsDraining), []goal{
+		{dibsPaused, durableRedis, 1}, {dibsPaused, stockEtcd, 1.4}, {dibsPaused, dibsUnraised, 0.95},
 		{dibsPaused, previous(dibsPaused), 1.15}, {dibsDraining, previous(dibsDraining), 1.25},
 	})
 }
@@ -55,7 +55,7 @@ func (b *bench) inTurn(ctx context.Context, field []contender, cards []card.ID, 
 	results := make([]result, len(field))
 	for range b.rounds {
 		for i, c := range field {
-			err := b.using(ctx, c, stocks[c.dibs.release], func(s system) error {
+			err := b.using(ctx, c, stocks[c.dibs.format()], func(s system) error {
 				m, err := measure(c.name, s)
 				results[i] = result{c.title, append(results[i].rounds, m)}
 				return err
@@ -68,9 +68,8 @@ func (b *bench) inTurn(ctx context.Context, field []contender, cards []card.ID, 
 	return results, nil
 }
 
-func (b *bench) throughput(ctx context.Context, title string, perCard int, goals []goal) error {
+func (b *bench) throughput(ctx context.Context, title string, perCard int, field []contender, goals []goal) error {
 	work := b.newBurst(b.presses, perCard, card.MoveClaim)
-	field := b.among(null, plainRedis, durableRedis, stockEtcd, dibsPaused, dibsDraining)
 	results, err := b.inTurn(ctx, field, work.cards, func(label string, s system) (sample, error) {
 		return b.measureBurst(ctx, label, s, work)
 	})

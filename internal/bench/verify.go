@@ -16,6 +16,8 @@ const (
 	saysWon      = "抢单成功"
 	saysTooLate  = "手慢了"
 	saysRecorded = "已记录"
+	saysApproved = "你已同意"
+	saysAtLimit  = "请先完成一单"
 )
 
 // read returns the text of an answer, which must be well sealed and for its presser.

@@ -21,6 +21,7 @@ const (
 // press is a callback, ready to be written to a connection.
 type press struct {
 	card    card.ID
+	send    int // which of the card's messages, from 0
 	user    string
 	request []byte
 }
@@ -52,6 +53,16 @@ func pressesOn(cards []card.ID, perCard int, move card.Move) []press {
 	return presses
 }
 
+// supply is open tickets that nobody has pressed yet.
+type supply struct{ left []card.ID }
+
+// presses uses up so many tickets, with one press each.
+func (s *supply) presses(count int) []press {
+	taken := s.left[:min(count, len(s.left))]
+	s.left = s.left[len(taken):]
+	return pressesOn(taken, 1, card.MoveClaim)
+}
+
 // cardsFor is how many cards it takes to make at least so many presses.
 func cardsFor(presses, perCard int) int { return max((presses+perCard-1)/perCard, 1) }
 
@@ -63,7 +74,7 @@ func callback(cipher *wecom.Cipher, p press, move card.Move, now time.Time) []by
 		`<CreateTime>%d</CreateTime><MsgType><![CDATA[event]]></MsgType><Event><![CDATA[template_card_event]]></Event>` +
 		`<EventKey><![CDATA[%s]]></EventKey><TaskId><![CDATA[%s]]></TaskId><CardType><![CDATA[button_interaction]]></CardType>` +
 		`<ResponseCode><![CDATA[%s]]></ResponseCode><AgentID>%d</AgentID></xml>`
-	message := fmt.Appendf(nil, event, fixture.CorpID, p.user, now.Unix(), move, p.card, rand.Text()+rand.Text(), fixture.AgentID)
+	message := fmt.Appendf(nil, event, fixture.CorpID, p.user, now.Unix(), move, p.card.TaskID(p.send), rand.Text()+rand.Text(), fixture.AgentID)
 	var e envelope
 	if err := xml.Unmarshal(cipher.Seal(message, now), &e); err != nil {
 		panic(err) // Seal writes XML
