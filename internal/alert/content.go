@@ -129,7 +129,7 @@ func (a instance) where() string {
 	}
 	var pairs []string
 	for _, name := range a.Labels.Names() {
-		if name != "alertname" && name != "severity" && name != "grafana_folder" && len(pairs) < card.MaxKey {
+		if name != "alertname" && name != "severity" && name != "grafana_folder" && a.Labels[name] != "" && len(pairs) < card.MaxKey {
 			pairs = append(pairs, line(name)+"="+line(a.Labels[name]))
 		}
 	}

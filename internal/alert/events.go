@@ -26,9 +26,10 @@ type event struct {
 	ClientURL string `json:"client_url"`
 	Links     [1]struct{ Href string }
 	Payload   struct {
-		Summary, Source, Severity, Timestamp string
-		Component, Group, Class              string
-		Details                              json.RawMessage `json:"custom_details"`
+		Summary, Source, Timestamp string
+		Severity                   *string
+		Component, Group, Class    string
+		Details                    json.RawMessage `json:"custom_details"`
 	}
 }
 
@@ -65,7 +66,7 @@ func parseEvent(body []byte, spareKey string) ([]report, error) {
 	key, p := cmp.Or(e.Key, spareKey), e.Payload
 	a := instance{
 		Status: firing, Fingerprint: key, PanelURL: e.Links[0].Href, GeneratorURL: e.ClientURL, StartsAt: lenientTime(p.Timestamp),
-		Labels:      labels{"alertname": p.Summary, "instance": p.Source, "severity": p.Severity, "component": p.Component, "group": p.Group, "class": p.Class},
+		Labels:      labels{"alertname": p.Summary, "instance": p.Source, "severity": e.severity(), "component": p.Component, "group": p.Group, "class": p.Class},
 		Annotations: labels{"description": detailsText(p.Details)},
 	}
 	if e.Action != "trigger" {
@@ -75,6 +76,15 @@ func parseEvent(body []byte, spareKey string) ([]report, error) {
 	// Alertmanager's receiver sends a whole group under one key, and only these tell what has joined it.
 	r.content = digest(fmt.Appendf(nil, "%q %q %q", p.Summary, p.Source, a.Annotations["description"]))
 	return []report{r.alone(a, func() instance { return a })}, nil
+}
+
+// severity takes an empty one, which PagerDuty refuses. Alertmanager's usual template gives
+// that just when a critical alert joins a warning, and a refusal would swallow it.
+func (e event) severity() string {
+	if e.Payload.Severity == nil || *e.Payload.Severity == "" {
+		return "error"
+	}
+	return *e.Payload.Severity
 }
 
 func (e event) check() error {
@@ -90,7 +100,7 @@ func (e event) check() error {
 		return wrong("payload.summary", "is missing")
 	case trigger && e.Payload.Source == "":
 		return wrong("payload.source", "is missing")
-	case trigger && e.Payload.Severity == "":
+	case trigger && e.Payload.Severity == nil:
 		return wrong("payload.severity", `is missing; give "critical", "error", "warning" or "info"`)
 	}
 	return nil

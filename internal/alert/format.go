@@ -81,9 +81,12 @@ func trimmed(body []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(body,
 // decode reads the part of a body that lies at path.
 func decode(path string, p part, into any) error {
 	err := json.Unmarshal(p, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && path+mismatch.Field != "" {
+	switch mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); {
+	case ok && path+mismatch.Field == "":
+		return wrong("", fmt.Sprintf("found a JSON %.40s in place of an object", mismatch.Value))
+	case ok:
 		return wrong(jsonPath(path+"."+mismatch.Field), fmt.Sprintf("cannot be a JSON %.40s", mismatch.Value))
-	} else if err != nil {
+	case err != nil:
 		return wrong("", fmt.Sprintf("%.200s", err))
 	}
 	return nil

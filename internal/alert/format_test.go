@@ -42,11 +42,14 @@ func TestRead_Events(t *testing.T) {
 	same(t, "card", shown(t, s, eventBody), "Critical|磁盘满|free: 3%\nload: 1.5|[{开始 2026-01-02 13:00} {实例 db1}]|https://z.example/1")
 	same(t, "a later trigger", read(t, s, strings.Replace(eventBody, "05:00", "06:00", 1)).Live, read(t, s, eventBody).Live)
 	same(t, "its end", read(t, s, `{"event_action": "resolve", "dedup_key": "db1/disk"}`).Gone, read(t, s, eventBody).Live)
+	unranked := `{"event_action": "trigger", "payload": {"summary": "满", "source": "db1", "severity": ""}}`
+	same(t, "an empty severity", shown(t, s, unranked), "error|满||[{实例 db1}]|")
 	for field, body := range map[string]string{
-		"event_action":    `{}`,
-		"dedup_key":       `{"event_action": "acknowledge"}`,
-		"payload.summary": `{"event_action": "trigger"}`,
-		"payload.source":  strings.Replace(eventBody, `"source"`, `"host"`, 1),
+		"payload.severity": strings.Replace(unranked, "severity", "level", 1),
+		"event_action":     `{}`,
+		"dedup_key":        `{"event_action": "acknowledge"}`,
+		"payload.summary":  `{"event_action": "trigger"}`,
+		"payload.source":   strings.Replace(eventBody, `"source"`, `"host"`, 1),
 	} {
 		if _, err := s.Read([]byte(body), ""); err == nil || !strings.HasPrefix(err.Error(), field+": ") {
 			t.Errorf("%s: %v", body, err)
@@ -61,6 +64,7 @@ func TestRead_NamesTheRuleBehindGrafanasOwnAlerts(t *testing.T) {
 	const old = `{"title": "[Alerting] DiskFull", "ruleId": 1, "ruleName": "DiskFull", "ruleUrl": "https://g.example/d/1", "state": "alerting",
 		"message": "磁盘快满了", "evalMatches": [{"value": 97, "metric": "db1", "tags": null}], "tags": {"severity": "P0"}}`
 	same(t, "version 7", shown(t, s, old), "P0|DiskFull|磁盘快满了|[{实例 db1}]|https://g.example/d/1")
+	same(t, "with no metric", shown(t, s, `{"ruleName": "DiskFull", "state": "no_data"}`), "|DiskFull||[]|")
 	same(t, "its end", read(t, s, strings.Replace(old, "alerting", "ok", 1)).Gone, read(t, s, old).Live)
 }
 
@@ -73,6 +77,10 @@ func TestRead_SaysWhichFormatABodyLooksLike(t *testing.T) {
 				t.Errorf("%s read as %s: %v", like, format, err)
 			}
 		}
+	}
+	_, err := newSource(t, Settings{}).Read([]byte("["+nightingaleBody+"]"), "")
+	if !strings.Contains(fmt.Sprint(err), `found a JSON array in place of an object; the body looks like the format "nightingale"`) {
+		t.Errorf("an array of events: %v", err)
 	}
 }
 
