@@ -91,7 +91,7 @@ const (
 	largeBodyBytes = 4 * MaxAlertBody
 	// densest is how many times its length a body counts for, since one that is
 	// all small values takes as much memory as a far longer one.
-	densest = 16
+	densest = 32
 	// maxDiscarded is how much is read of a refused body.
 	maxDiscarded = 8 * MaxAlertBody
 )
