@@ -33,7 +33,7 @@ for arch in ${ARCHES:-amd64 arm64}; do
 	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go -C "$source" build -trimpath -o "$tree/dibs" \
 		-ldflags "-s -w -X dibs/internal/cli.release=$version -X dibs/internal/cli.installedConfig=/etc/dibs/dibs.toml" .
 	cp -R "$source/README.md" "$source/docs" "$tree"
-	for file in dibs.service nginx.conf prometheus.yml alerts.yml package; do
+	for file in dibs.service nginx.conf prometheus.yml alerts.yml zabbix.yaml package; do
 		cp -R "$source/deploy/$file" "$tree/deploy"
 	done
 	chmod -R u=rwX,go=rX "$tree"

@@ -18,6 +18,7 @@ contents:
   - { src: deploy/nginx.conf, dst: /usr/share/dibs/nginx.conf }
   - { src: deploy/prometheus.yml, dst: /usr/share/dibs/prometheus.yml }
   - { src: deploy/alerts.yml, dst: /usr/share/dibs/alerts.yml }
+  - { src: deploy/zabbix.yaml, dst: /usr/share/dibs/zabbix.yaml }
 scripts:
   postinstall: deploy/package/postinstall.sh
   preremove: deploy/package/preremove.sh

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -18,15 +19,15 @@ import (
 	"dibs/internal/view"
 )
 
-// alertmanagerConfig posts each group to two nodes, as a pair of Alertmanagers
+// webhookConfig posts each group to two nodes, as a pair of Alertmanagers
 // would, and repeats itself all the time.
-const alertmanagerConfig = `
+const webhookConfig = `
 route: {receiver: dibs, group_by: [alertname], group_wait: 0s, group_interval: 1s, repeat_interval: 1s}
 receivers:
   - name: dibs
     webhook_configs:
-      - {url: "%[1]s/v1/alerts/%[4]s", http_config: {authorization: {credentials: "%[3]s"}}}
-      - {url: "%[2]s/v1/alerts/%[4]s", http_config: {authorization: {credentials: "%[3]s"}}}
+      - {url: "%[1]s/v1/alerts/prod", http_config: {authorization: {credentials: "%[3]s"}}}
+      - {url: "%[2]s/v1/alerts/prod", http_config: {authorization: {credentials: "%[3]s"}}}
 `
 
 // alertmanager is the real program, from Debian's package.
@@ -35,10 +36,11 @@ type alertmanager struct {
 	rig.Client
 }
 
-func startAlertmanager(t *testing.T, address string, cluster *rig.Cluster, source string) alertmanager {
+// startAlertmanager fills in settings with two nodes' addresses and the token.
+func startAlertmanager(t *testing.T, address string, cluster *rig.Cluster, settings string) alertmanager {
 	dir := t.TempDir()
 	config := filepath.Join(dir, "alertmanager.yml")
-	rig.Check(t, os.WriteFile(config, fmt.Appendf(nil, alertmanagerConfig, cluster.Nodes[0].URL, cluster.Nodes[1].URL, cluster.Token, source), 0o600))
+	rig.Check(t, os.WriteFile(config, fmt.Appendf(nil, settings, cluster.Nodes[0].URL, cluster.Nodes[1].URL, cluster.Token), 0o600))
 	cmd := exec.Command("prometheus-alertmanager", "--config.file="+config, "--storage.path="+dir,
 		"--web.listen-address="+address, "--web.external-url=http://"+address, "--cluster.listen-address=")
 	cmd.Env, cmd.Stderr = rig.CleanEnv(), t.Output()
@@ -49,12 +51,17 @@ func startAlertmanager(t *testing.T, address string, cluster *rig.Cluster, sourc
 }
 
 // report tells of an alert as Prometheus would. One that ends now is resolved.
-func (a alertmanager) report(name string, starts, ends time.Time) {
+// Each of more is a label, as name=value.
+func (a alertmanager) report(name string, starts, ends time.Time, more ...string) {
 	a.t.Helper()
-	rig.Check(a.t, a.Call(a.t.Context(), http.MethodPost, "/api/v2/alerts", fmt.Sprintf(`[{
-		"labels": {"alertname": %q, "severity": "critical", "instance": "db-1:9100"},
-		"annotations": {"summary": "磁盘已用 95%%"}, "startsAt": %q, "endsAt": %q}]`,
-		name, starts.Format(time.RFC3339Nano), ends.Format(time.RFC3339Nano)), nil))
+	labels := map[string]string{"alertname": name, "severity": "critical", "instance": "db-1:9100"}
+	for _, label := range more {
+		name, value, _ := strings.Cut(label, "=")
+		labels[name] = value
+	}
+	rig.Check(a.t, a.Call(a.t.Context(), http.MethodPost, "/api/v2/alerts", fmt.Sprintf(
+		`[{"labels": %s, "annotations": {"summary": "磁盘已用 95%%"}, "startsAt": %q, "endsAt": %q}]`,
+		rig.Must(json.Marshal(labels))(a.t), starts.Format(time.RFC3339Nano), ends.Format(time.RFC3339Nano)), nil))
 }
 
 type silence struct {
@@ -67,21 +74,21 @@ func (a alertmanager) silences() []silence {
 	return rig.Must(rig.Get[[]silence](a.t.Context(), a.Client, "/api/v2/silences"))(a.t)
 }
 
-// silenced lists the names of the alerts that a silence matches.
-func (a alertmanager) silenced() []string {
+// silenced lists one label of the alerts that a silence matches, in order.
+func (a alertmanager) silenced(label string) []string {
 	a.t.Helper()
-	type alert struct{ Labels struct{ Alertname string } }
+	type alert struct{ Labels map[string]string }
 	found := rig.Must(rig.Get[[]alert](a.t.Context(), a.Client, "/api/v2/alerts?active=false"))(a.t)
-	return view.Map(found, func(a alert) string { return a.Labels.Alertname })
+	return slices.Sorted(slices.Values(view.Map(found, func(a alert) string { return a.Labels[label] })))
 }
 
 // awaitRepeats waits until Alertmanager has posted to dibs a few more times.
-func (a alertmanager) awaitRepeats() {
+func (a alertmanager) awaitRepeats(integration string) {
 	a.t.Helper()
 	posted := func() (n int) {
 		var metrics string
 		rig.Check(a.t, a.Call(a.t.Context(), http.MethodGet, "/metrics", nil, &metrics))
-		_, count, _ := strings.Cut(metrics, `alertmanager_notification_requests_total{integration="webhook"}`)
+		_, count, _ := strings.Cut(metrics, `alertmanager_notification_requests_total{integration="`+integration+`"}`)
 		rig.Must(fmt.Sscan(count, &n))(a.t)
 		return n
 	}
@@ -105,7 +112,7 @@ func TestAlertmanager_AcknowledgeSilenceAndResolve(t *testing.T) {
 			address := rig.FreeAddress(t)
 			o := openOffice(t, staff(t, 3), fmt.Sprintf("[alerts.prod]\nalertmanager_url = \"http://%s\"\n%s", address, audience))
 			o.channel = channel
-			a, start := startAlertmanager(t, address, o.cluster, "prod"), time.Now()
+			a, start := startAlertmanager(t, address, o.cluster, webhookConfig), time.Now()
 			a.report("DiskFull", start, start.Add(time.Hour))
 			a.report("SlowQueries", start, start.Add(time.Hour))
 			disk, slow := o.find("DiskFull"), o.find("SlowQueries")
@@ -113,7 +120,7 @@ func TestAlertmanager_AcknowledgeSilenceAndResolve(t *testing.T) {
 
 			o.press(disk, "u0001", "claim", "0001 认领")
 			o.awaitCopies(disk, len(o.Users), "0001 认领")
-			a.awaitRepeats()
+			a.awaitRepeats("webhook")
 			wantSame(t, "who has the alert after repeats", o.card(disk).Winners, "u0001")
 			wantSame(t, "silences after an acknowledgement", a.silences())
 
@@ -126,7 +133,7 @@ func TestAlertmanager_AcknowledgeSilenceAndResolve(t *testing.T) {
 				made[0].EndsAt.Sub(made[0].StartsAt).Round(time.Hour) != 2*time.Hour {
 				t.Errorf("the silences are %+v", made)
 			}
-			wantSame(t, "silenced", a.silenced(), "DiskFull")
+			wantSame(t, "silenced", a.silenced("alertname"), "DiskFull")
 
 			o.copyOf(slow, "u0003")
 			a.report("SlowQueries", start, time.Now())
