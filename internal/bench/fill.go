@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"dibs/internal/bench/fixture"
 	"dibs/internal/card"
 	"dibs/store"
@@ -15,8 +17,7 @@ import (
 )
 
 const (
-	// commandsPerCommit keeps a transaction small enough for bbolt, which splits
-	// pages only when it commits.
+	// commandsPerCommit bounds the memory of a transaction.
 	commandsPerCommit = 10_000
 	// oldCardPresses is how many people pressed each old card.
 	oldCardPresses = 2
@@ -32,6 +33,7 @@ type filler struct {
 	now    time.Time
 	random *rand.ChaCha8
 	batch  [][]byte
+	saving errgroup.Group
 	err    error // the first
 }
 
@@ -56,7 +58,7 @@ func fill(ctx context.Context, path string, format int, firm company, now time.T
 		}
 		add(f)
 		f.commit()
-		return f.err
+		return errors.Join(f.err, f.saving.Wait())
 	})
 }
 
@@ -66,11 +68,14 @@ func (f *filler) add(command []byte) {
 	}
 }
 
+// commit saves each batch while the next is applied. So records grow on pages that
+// are already written, as they do in a node.
 func (f *filler) commit() {
 	if f.err == nil {
 		entry := store.Entry{Index: f.store.Position().Index + 1, Term: 1, Data: store.EncodeEntry(f.now, f.batch)}
 		_, err := f.store.Apply([]store.Entry{entry})
-		f.err = errors.Join(err, f.ctx.Err())
+		f.err = errors.Join(err, f.saving.Wait(), f.ctx.Err())
+		f.saving.Go(f.store.Save)
 	}
 	f.batch = f.batch[:0]
 }
