@@ -170,7 +170,7 @@ func TestGiveOrder_ARefusedSendLeavesNoEvent(t *testing.T) {
 
 func TestGiveOrder_AReminderCountsOnceHoweverManyMessagesItTakes(t *testing.T) {
 	f := atFormat2(t)
-	f.update(department(2, 2001))
+	f.update(department(2001))
 	id := f.createFor(card.Spec{Rule: card.RulePoll}, card.Audience{Departments: []int64{2}})
 	var commands [][]byte
 	for range card.MaxSends - 3 {
@@ -187,12 +187,12 @@ func TestGiveOrder_AReminderCountsOnceHoweverManyMessagesItTakes(t *testing.T) {
 
 func TestGiveOrder_ARefusalOfItsPeopleLeavesTheKeyUnused(t *testing.T) {
 	f := atFormat2(t)
-	f.update(department(2, 1))
+	f.update(department(1))
 	assign := store.GiveOrder{Once: store.Once{Key: "k", Lasts: time.Hour}, Card: f.post(card.Spec{}), Order: card.Order{Verb: card.Assign, User: "u1"}}
 	if do(f, assign).Refusal == nil {
 		t.Fatal("a stranger was given the card")
 	}
-	if f.update(department(2, 2)); do(f, assign).Refusal != nil {
+	if f.update(department(2)); do(f, assign).Refusal != nil {
 		t.Error("it is still refused once they have joined")
 	}
 }

@@ -17,12 +17,18 @@ type Roster uint64
 const (
 	// usersPerChunk bounds what is decoded to find one person.
 	usersPerChunk = 128
+	// chunksKept bounds what one transaction keeps decoded.
+	chunksKept = 512
 	// rosterMemory is how long groups are known to have a roster, while the directory stays the same.
 	rosterMemory = 24 * time.Hour
 )
 
 // rosters holds those that cards use.
-type rosters struct{ tx *Tx }
+type rosters struct {
+	tx *Tx
+	// chunks are those decoded so far, by their keys. A roster never changes.
+	chunks map[string][]string
+}
 
 type rosterRecord struct {
 	Size int `cbor:"1,keyasint,omitempty"`
@@ -62,13 +68,13 @@ func (d Directory) roster(to card.Audience) (_ Roster, known bool) {
 	return r, true
 }
 
-func (rs rosters) record(r Roster) (record rosterRecord, ok bool) {
+func (rs *rosters) record(r Roster) (record rosterRecord, ok bool) {
 	ok = rs.tx.kv.Get(kv.Rosters, r.key(), &record)
 	return record, ok
 }
 
 // use counts a card in or out. A roster goes with its last card.
-func (rs rosters) use(r Roster, cards int) {
+func (rs *rosters) use(r Roster, cards int) {
 	record, _ := rs.record(r)
 	if record.Cards += cards; record.Cards > 0 {
 		rs.tx.kv.Put(kv.Rosters, r.key(), record)
@@ -78,7 +84,7 @@ func (rs rosters) use(r Roster, cards int) {
 }
 
 // from yields the card.UserKey of each member from the given one on, in order.
-func (rs rosters) from(r Roster, from string) iter.Seq[string] {
+func (rs *rosters) from(r Roster, from string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for _, chunk := range kv.Records[[]string](rs.tx.kv, kv.Rosters, r.chunks(), r.chunks().Tail(from)) {
 			for _, user := range chunk {
@@ -90,12 +96,23 @@ func (rs rosters) from(r Roster, from string) iter.Seq[string] {
 	}
 }
 
-func (rs rosters) holds(r Roster, user string) bool {
-	key := card.UserKey(user)
-	for next := range rs.from(r, key) {
-		return next == key
+func (rs *rosters) holds(r Roster, user string) bool {
+	user = card.UserKey(user)
+	from := r.chunks().Tail(user)
+	k := rs.tx.kv.Seek(kv.Rosters, from[:len(from)-len(user)], from)
+	if k == nil {
+		return false
 	}
-	return false
+	if rs.chunks[string(k)] == nil {
+		if rs.chunks == nil || len(rs.chunks) == chunksKept {
+			rs.chunks = map[string][]string{}
+		}
+		var chunk []string
+		rs.tx.kv.Get(kv.Rosters, k, &chunk)
+		rs.chunks[string(k)] = chunk
+	}
+	_, found := slices.BinarySearch(rs.chunks[string(k)], user)
+	return found
 }
 
 // Recipients lists the card.UserKey of everybody whom a message reaches, in

@@ -46,10 +46,11 @@ const rosterMark = " roster "
 
 func (r Roster) asUser() string { return fmt.Sprintf("%s%016x", rosterMark, uint64(r)) }
 
-// indexLatecomer lists the card under somebody who pressed it in vain.
+// indexLatecomer lists the card under somebody who pressed it in vain. Most are
+// in its groups, under whose rosters it is listed already.
 func (c *loadedCard) indexLatecomer(user string) {
-	if k := c.userKey(c.realUser(user)); !c.tx.kv.Has(kv.ByUser, k) {
-		c.tx.kv.Mark(kv.ByUser, k)
+	if !c.people().inGroup(user) {
+		c.tx.kv.Mark(kv.ByUser, c.userKey(c.realUser(user)))
 	}
 }
 

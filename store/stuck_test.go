@@ -25,8 +25,9 @@ func (f *fixture) update(u store.UpdateDirectory) (ticks int) {
 	return ticks
 }
 
-// department is a whole reading with one department, of the people u0, u1 and so on.
-func department(id int64, size int) store.UpdateDirectory {
+// department is a whole reading with one department, number 2, of the people u0, u1 and so on.
+func department(size int) store.UpdateDirectory {
+	const id = 2
 	u := store.UpdateDirectory{Last: true, Departments: []store.Department{{ID: id}}}
 	for i := range size {
 		u.Members = append(u.Members, store.Member{ID: fmt.Sprint("u", i), Active: true, Departments: []int64{id}})
@@ -60,7 +61,7 @@ func TestStuck_FollowsTheDirectorysComingAndGoing(t *testing.T) {
 
 func TestStuck_OnceTheLastEscalationHasFoundNobody(t *testing.T) {
 	f := atFormat2(t)
-	f.update(department(2, 0))
+	f.update(department(0))
 	id := f.post(card.Spec{Rule: card.RuleApprove, Steps: []card.Step{
 		{To: card.Audience{Users: []string{"a"}}, Escalate: []card.Escalation{{After: time.Hour, To: card.Audience{Departments: []int64{2}}}}},
 	}})
@@ -75,7 +76,7 @@ func TestStuck_NeverForACardWhoseFirstGroupIsUnknown(t *testing.T) {
 	f := open(t)
 	id := f.createFor(card.Spec{}, card.Audience{Departments: []int64{3}})
 	do(f, store.RaiseFormat{To: 2})
-	f.update(department(2, 0))
+	f.update(department(0))
 	do(f, store.GiveOrder{Card: id, Order: card.Order{Verb: card.Resend, To: card.Audience{Departments: []int64{2}}}})
 	f.wantStuck(id, false, "sent to one group at each format")
 }
@@ -108,7 +109,7 @@ func TestStuck_EndsWhenTheOneWhoWasMissingAnswers(t *testing.T) {
 
 func TestTick_ReviewsLargeCardsInSeveralCommands(t *testing.T) {
 	f := atFormat2(t)
-	f.update(department(2, 3000))
+	f.update(department(3000))
 	var ids []card.ID
 	for range 4 {
 		ids = append(ids, f.createFor(card.Spec{Rule: card.RulePoll, NeedAll: true}, card.Audience{Departments: []int64{2}}))

@@ -34,7 +34,7 @@ type Tx struct {
 func inTx(do func(*Tx) error) func(*kv.Tx) error {
 	return func(file *kv.Tx) error {
 		tx := &Tx{kv: file, loaded: map[card.ID]*loadedCard{}}
-		tx.jobs, tx.receipts, tx.rosters, tx.segments, tx.history = jobs{tx}, receipts{tx}, rosters{tx}, segments{tx}, history{tx}
+		tx.jobs, tx.receipts, tx.rosters, tx.segments, tx.history = jobs{tx}, receipts{tx}, rosters{tx: tx}, segments{tx}, history{tx}
 		tx.Queue = queue.New(file, tx.jobs)
 		return do(tx)
 	}
