@@ -36,9 +36,9 @@ function build(state) {
   });
   const race = raceStep(state.crowd, (presses, inGroup) => reached(inGroup).forEach((phone) => phone.hear(presses)));
   const cluster = clusterStep();
-  const shelf = h("section.phones", { "aria-label": say("模拟的手机", "Simulated phones") },
+  const phoneRow = h("section.phones", { "aria-label": say("模拟的手机", "Simulated phones") },
     phones.map((phone) => phone.element), group.element);
-  document.body.append(header(state), h("main", send, race, cluster.element, shelf));
+  document.body.append(header(state), h("main", send, race, cluster.element, phoneRow));
   return (now) => [...phones, group, cluster].forEach((part) => part.update(now));
 }
 
