@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -72,10 +73,18 @@ func (m machine) setClock(ahead time.Duration) error {
 }
 
 // unsynced lists the journals of the files that have writes since their last sync.
+// It clears away those of files that are gone, which have nothing to lose.
 func (m machine) unsynced() []string {
 	journals, _ := filepath.Glob(m.path("*.undo")) // The pattern is sound.
-	return journals
+	return slices.DeleteFunc(journals, func(journal string) bool {
+		var file syscall.Stat_t
+		gone := syscall.Stat(fileOf(journal), &file) == nil && file.Nlink == 1
+		return gone && os.Remove(journal) == nil && os.Remove(fileOf(journal)) == nil
+	})
 }
+
+// fileOf is a second name of the file that a journal is about.
+func fileOf(journal string) string { return strings.TrimSuffix(journal, ".undo") + ".file" }
 
 // loseWrites takes back, in a node that is dead, what it had not synced: each
 // sector of each write with the given chance. It counts the blocks at stake.
@@ -85,7 +94,7 @@ func (m machine) loseWrites(rnd *rand.Rand, chance float64) (blocks int, err err
 		if err != nil {
 			return 0, err
 		}
-		link := strings.TrimSuffix(journal, ".undo") + ".file"
+		link := fileOf(journal)
 		err = undo(link, records, func() bool { return rnd.Float64() < chance })
 		if err := errors.Join(err, os.Remove(journal), os.Remove(link)); err != nil {
 			return 0, fmt.Errorf("undo the writes in %s: %w", journal, err)

@@ -77,7 +77,7 @@ func plants() []plant {
 		bolt, _ = raftboltdb.New(raftboltdb.Options{Path: filepath.Join(dir, string(logFile)), NoSync: true, MsgpackUseNewTimeFormat: true})`,
 		fault: "power cut of all nodes", caughtBy: recovers,
 	}, {
-		name: "the store is not synced", file: "store/kv/file.go", before: "\treturn &File{path: path, db: db",
+		name: "the store is not synced", file: "store/kv/file.go", before: "\tf := &File{path: path, db: db}",
 		bug: `db.NoSync = true`, fault: "power cut of one node", caughtBy: recovers,
 	}, {
 		// While the clocks agree, this changes nothing.
@@ -93,8 +93,11 @@ func plants() []plant {
 		name: "a checksum is taken on trust", file: "store/kv/seal.go", before: "\treturn len(stored) >= sealSize &&",
 		bug: `if len(stored) >= sealSize && stored[0] == sealMark { return true }`, fault: "flipped bit", caughtBy: stopped,
 	}, {
-		name: "a chat's update counts as drawn, acknowledged or not", file: "internal/bot/responder.go", before: "\tif version := sequencer.finish(",
-		bug: `err = nil`, fault: "WeCom fails", caughtBy: copiesTrue,
+		name: "a chat's new face reaches the presser alone", file: "internal/bot/responder.go", before: "\terr = s.Update(ctx, event, answer,",
+		bug: `err = s.Update(ctx, event, answer, false)
+		if version := sequencer.finish(turn, err == nil); version != 0 { r.record(ctx, sequencer, request.TaskID, version) }
+		return err`,
+		fault: "kill -9 of one node", caughtBy: copiesTrue,
 	}, {
 		name: "a second press is a second approval", file: "internal/card/approve.go", before: "\tif ch.answered(p.Person) {",
 		bug: `if ch.Step() > 0 && ch.State == Open && move == MoveApprove { p.Person.Answer = nil }`, fault: "SIGTERM", caughtBy: linearizable,

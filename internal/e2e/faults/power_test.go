@@ -39,7 +39,7 @@ func (b *blow) cutPower(nodes ...*rig.Node) (err error) {
 	// Most moments find nothing at stake, so it usually waits for one that does.
 	writing := func(n *rig.Node) bool { return len(machineOf(n).unsynced()) > 0 }
 	for until := time.Now().Add(pick(b.rnd, 0, time.Second, time.Second)); time.Now().Before(until) && !slices.ContainsFunc(nodes, writing); {
-		time.Sleep(200 * time.Microsecond)
+		time.Sleep(500 * time.Microsecond)
 	}
 	for _, n := range nodes {
 		n.Process().Signal(syscall.SIGKILL)

@@ -178,6 +178,7 @@ func (r *run) rounds(faults []fault) error {
 	}
 	for _, n := range r.Nodes {
 		r.tally.add("stores installed from a peer", strings.Count(n.Log(), "received the whole store"))
+		r.tally.add("elections called at once", strings.Count(n.Log(), "calling an election at once"))
 	}
 	r.tally.add("WeCom calls upset", r.weCom.total)
 	r.tally.add("backend calls upset", r.backend.total)
