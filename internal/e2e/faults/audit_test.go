@@ -60,7 +60,7 @@ func (g *game) audit() (failed error) {
 		}
 	}
 	g.tally.add("operations in the histories", len(g.history))
-	return errors.Join(g.checkHistory(), failed)
+	return errors.Join(failed, g.checkHistory())
 }
 
 // drain waits for the queue to empty, with nothing set aside as dead.

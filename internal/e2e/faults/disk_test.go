@@ -20,7 +20,7 @@ func systemFaults() []fault { return []fault{{name: "slow disk", strike: slowDis
 
 func TestSlowDisk_BreaksNoPromise(t *testing.T) {
 	t.Parallel()
-	holdUnder(t, rig.Built(t), systemFaults(), 4)
+	holdUnder(t, rig.Built(t), systemFaults(), 4, 1)
 }
 
 // slowDisk has strace delay each sync of a running node, from a little to so

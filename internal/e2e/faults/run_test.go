@@ -24,7 +24,8 @@ var (
 	seedFlag   = flag.Uint64("seed", 1, "chooses the faults, the cards and the presses; 0 takes one from the clock")
 	faultsFlag = flag.Int("faults", 0, "how many faults to inject; 0 is one of each quick kind")
 	kindsFlag  = flag.String("kinds", "", "with -faults, a regular expression for the names of the kinds to inject")
-	paceFlag   = flag.Duration("pace", 200*time.Millisecond, "the time between two games; raise it for runs that share a machine")
+	paceFlag   = flag.Duration("pace", 300*time.Millisecond, "the time between two games of one run; raise it if the runs leave no processor idle")
+	runsFlag   = flag.Int("runs", 1, "with -faults, how many clusters share them; the seed goes up by one for each")
 )
 
 const (
@@ -40,8 +41,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestPromises_HoldUnderFaults(t *testing.T) {
+	t.Parallel()
 	if *faultsFlag == 0 {
-		holdUnder(t, rig.Built(t), quickFaults(), len(quickFaults()))
+		holdUnder(t, rig.Built(t), quickFaults(), len(quickFaults()), 2)
 		return
 	}
 	wanted := rig.Must(regexp.Compile(*kindsFlag))(t)
@@ -49,19 +51,28 @@ func TestPromises_HoldUnderFaults(t *testing.T) {
 	if kinds = slices.DeleteFunc(kinds, func(f fault) bool { return !wanted.MatchString(f.name) }); len(kinds) == 0 {
 		t.Fatalf("no kind of fault matches %q; some need -tags system", wanted)
 	}
-	holdUnder(t, binary, kinds, *faultsFlag)
+	holdUnder(t, binary, kinds, *faultsFlag, max(*runsFlag, 1))
 }
 
-func holdUnder(t *testing.T, binary rig.Binary, kinds []fault, count int) {
-	seed := cmp.Or(*seedFlag, uint64(time.Now().UnixNano()))
-	t.Logf("-seed %d", seed)
-	r := newRun(t, seed, binary)
-	r.slip = func(err error) { t.Errorf("%s %v", r.clock(), err) }
-	err := r.rounds(deal(kinds, seed, count))
-	t.Log(r.tally.String())
-	if err != nil {
-		t.Fatal(err)
+// holdUnder shares the faults out among clusters that run side by side, each with a seed of its own.
+func holdUnder(t *testing.T, binary rig.Binary, kinds []fault, count, runs int) {
+	first := cmp.Or(*seedFlag, uint64(time.Now().UnixNano()))
+	faults := deal(kinds, first, count)
+	var total tally
+	var running sync.WaitGroup
+	for i := range runs {
+		seed := first + uint64(i)
+		running.Go(func() {
+			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+				r := newRun(t, seed, binary)
+				r.tally = &total
+				r.slip = func(err error) { t.Errorf("%s %v", r.clock(), err) }
+				rig.Check(t, r.rounds(faults[i*count/runs:(i+1)*count/runs]))
+			})
+		})
 	}
+	running.Wait()
+	t.Log(total.String())
 }
 
 // A check is one thing that must hold. Errors wrap the check that failed.
@@ -117,11 +128,11 @@ type run struct {
 	hush  sync.RWMutex
 	games int            // begun so far
 	probe wecomsim.Press // see outlive
-	tally tally
+	tally *tally
 }
 
 func newRun(t *testing.T, seed uint64, binary rig.Binary, env ...string) *run {
-	r := &run{t: t, seed: seed, env: env, perRound: 40, promptly: true, network: network{}, frozen: map[*rig.Node]*spans{}, began: time.Now()}
+	r := &run{t: t, seed: seed, env: env, perRound: 40, promptly: true, network: network{}, frozen: map[*rig.Node]*spans{}, began: time.Now(), tally: new(tally)}
 	r.ctx, r.fail = context.WithCancelCause(t.Context())
 	r.slip = r.fail
 	r.backend.calls = map[string][]call{}
