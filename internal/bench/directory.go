@@ -62,13 +62,16 @@ func (b *bench) directory(ctx context.Context) error {
 }
 
 func (b *bench) measureReadings(ctx context.Context, c *dibsCluster, large company, cards *supply, r *readings) error {
-	steady, err := b.measureSteady(ctx, "steady", c, cards.presses(b.pressesIn(warmUpTime)+b.pressesIn(b.duration)))
+	err := r.heap.watch(ctx, c, func() error { // the watching has a cost, which every case should bear
+		m, err := b.measureSteady(ctx, "steady", c, cards.presses(b.pressesIn(warmUpTime)+b.pressesIn(b.duration)))
+		r.steady = append(r.steady, m)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	r.steady = append(r.steady, steady)
+	b.standIn.behave(large, readingDelay)
 	for i, into := range []*rounds{&r.first, &r.unchanged} {
-		b.standIn.behave(large, readingDelay)
 		err := r.heap.watch(ctx, c, func() error {
 			m, err := b.measureDuring(ctx, fmt.Sprint("reading-", i+1), c, cards.presses(b.pressesIn(readingPressing)), func() error { return c.read(ctx, large) })
 			*into = append(*into, m)
