@@ -109,17 +109,18 @@ func (b *bench) comparison(ctx context.Context, a *agedCluster) error {
 	var took time.Duration
 	m, err := b.measureDuring(ctx, fmt.Sprint(a.count, "-", compareRow), a, presses, func() error {
 		began := time.Now()
-		_, err := doctor() // which begins one
-		for ended := 0.0; err == nil; {
-			ended, err = metric(ctx, a.Nodes[0].APIAddress, "dibs_data_compared_timestamp_seconds")
-			if took = time.UnixMicro(int64(ended * 1e6)).Sub(began); took > 0 {
-				break
+		if _, err := doctor(); err != nil { // which begins one
+			return err
+		}
+		for {
+			ended, err := metric(ctx, a.Nodes[0].APIAddress, "dibs_data_compared_timestamp_seconds")
+			if took = time.UnixMicro(int64(ended * 1e6)).Sub(began); err != nil || took > 0 {
+				return err
 			}
 			if !rig.Pause(ctx, time.Second) || time.Since(began) > choreWait {
 				return errors.New("the comparison did not end")
 			}
 		}
-		return err
 	})
 	if err != nil {
 		return err

@@ -2,14 +2,14 @@ package main
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
 	"time"
 
-	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
 
 	"dibs/internal/bench/fixture"
 	"dibs/internal/card"
@@ -120,17 +120,13 @@ func (c *dibsCluster) loggedBy(ctx context.Context, work func() error) (bytes in
 		return 0, err
 	}
 	leader.Kill()
-	log, err := raftboltdb.NewBoltStore(filepath.Join(leader.DataDir(), "raft.db"))
-	if err != nil {
-		return 0, err
-	}
-	defer log.Close()
-	last, err := log.LastIndex()
-	for index := uint64(before) + 1; index <= last && err == nil; index++ {
-		var entry raft.Log
-		err = log.GetLog(index, &entry)
-		bytes += len(entry.Data) + len(entry.Extensions)
-	}
+	err = inFile(filepath.Join(leader.DataDir(), "raft.db"), func(tx *bbolt.Tx) error {
+		entries := tx.Bucket([]byte("logs")).Cursor() // by index
+		for k, v := entries.Seek(binary.BigEndian.AppendUint64(nil, uint64(before)+1)); k != nil; k, v = entries.Next() {
+			bytes += len(k) + len(v)
+		}
+		return nil
+	})
 	if err == nil && bytes == 0 {
 		err = errors.New("the leader's log has no entry of the work")
 	}
