@@ -60,10 +60,10 @@ var bucketNames = [bucketCount]string{
 // page would stay so. Under a card they arrive only roughly in order, and records grow.
 func (b Bucket) fill() float64 {
 	switch b {
-	case Specs, Events, Jobs, Timelines, Purgeable:
+	case Specs, Audiences, Events, Jobs, Purgeable:
 		return 0.95
-	case Cards, Sends, People, Presses, ByState, ByClient:
-		return 0.65
+	case Cards, Sends, People, Presses, Timelines, ByState, ByRef, ByUser, ByClient:
+		return 0.75
 	}
 	return bbolt.DefaultFillPercent
 }
