@@ -20,6 +20,8 @@ const (
 	restFactor = 4
 	// lookInterval keeps a burst of commits from waking a watcher each time.
 	lookInterval = 50 * time.Millisecond
+	// commandPause leaves the nodes to the presses between the commands of a large change.
+	commandPause = 25 * time.Millisecond
 	never        = 1000 * 24 * time.Hour
 )
 
@@ -205,7 +207,10 @@ func (k *keeper) store(term context.Context, outcome store.Reading, plan func(st
 		return state, err
 	}
 	c.last().Reading = &outcome
-	for _, command := range c.commands {
+	for i, command := range c.commands {
+		if i > 0 {
+			sleep(term, commandPause)
+		}
 		command.App, command.Revision, outcome.EndedAt = k.app, state.Revision, card.At(time.Now())
 		if state, err = commit(term, k.shared, command); err != nil {
 			return state, fmt.Errorf("store the reading: %w", err)
