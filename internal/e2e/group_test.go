@@ -49,7 +49,7 @@ func TestGroup_EvictionShowsInStatusAndWorkWaits(t *testing.T) {
 			return err
 		})
 	}
-	o.expect(strings.ToLower(o.cluster.Run(t.Context(), "status").Stdout), "evicted")
+	o.expect(o.cluster.Run(t.Context(), "status").Stdout, "another program took the socket") // It may be back by now.
 
 	o.copyOf(late, "u0001")
 	o.press(early, "u0002", "claim", "0002 接单")
