@@ -245,7 +245,9 @@ func (f *File) ReplaceWith(next *File, swapped func()) error {
 	swapped()
 	f.mu.Unlock()
 	f.saving.Unlock()
-	return old.Close() // This waits for open snapshots, so readers must not wait for it.
+	// This waits for open snapshots, and a backup keeps one for minutes. Nothing more is wanted of that file.
+	go func() { _ = old.Close() }()
+	return nil
 }
 
 // SyncDir makes the names in a folder durable.

@@ -152,3 +152,30 @@ func TestStage_SavesRatherThanGrowWithoutBound(t *testing.T) {
 		t.Errorf("%d bytes are staged", size)
 	}
 }
+
+// A key from the file has no room to spare, and a staged one must behave alike.
+func TestStage_GivesKeysThatMayBeExtended(t *testing.T) {
+	t.Parallel()
+	check(t, openIn(t, t.TempDir()).Stage(func(tx *Tx) error {
+		tx.Mark(Rotas, Key("ops"))
+		k, _ := tx.First(Rotas, nil)
+		if a, b := k.Tail("-a"), k.Tail("-b"); string(a) != "ops-a" || string(b) != "ops-b" {
+			t.Errorf("the longer keys are %s and %s", a, b)
+		}
+		return nil
+	}))
+}
+
+func TestReplaceWith_DropsWhatIsStagedAndWaitsForNoSnapshot(t *testing.T) {
+	t.Parallel()
+	f := openIn(t, t.TempDir())
+	check(t, f.Stage(func(tx *Tx) error { tx.Mark(Rotas, Key("a")); return nil }))
+	snapshot, err := f.Snapshot()
+	check(t, err)
+	defer snapshot.Close()
+	check(t, f.Stage(func(tx *Tx) error { tx.Mark(Rotas, Key("b")); return nil }))
+
+	check(t, f.ReplaceWith(openIn(t, t.TempDir()), func() {}))
+	check(t, f.View(func(tx *Tx) error { return model{}.compare(tx, "a") }))
+	check(t, snapshot.View(func(tx *Tx) error { return model{"a": ""}.compare(tx, "a") }))
+}

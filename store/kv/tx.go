@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"runtime/debug"
+	"slices"
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
@@ -151,7 +152,8 @@ func (tx *Tx) write(b Bucket, c *change) {
 		if !tx.staging {
 			Check(bolterrors.ErrTxNotWritable)
 		}
-		c.key, c.serial = bytes.Clone(c.key), tx.staged.serial
+		// Like the file's, they have no room to spare, which two readers might both append to.
+		c.key, c.value, c.serial = slices.Clip(bytes.Clone(c.key)), slices.Clip(c.value), tx.staged.serial
 		tx.staged.add(b, c)
 		return
 	}
