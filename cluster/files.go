@@ -35,6 +35,8 @@ type files struct {
 	log      *sealedLog
 	identity identity
 	apply    applyFunc
+	// lastCommand is the log's last entry for the store, as of the opening. After a crash the store lacks it.
+	lastCommand uint64
 }
 
 // applyFunc is (*store.Store).Apply, unless a test has planted a fault in it.
@@ -144,8 +146,12 @@ func (f *files) reconcile() error {
 	}
 	// Raft panics on an entry that it cannot read.
 	for index := first; index != 0 && index <= last; index++ {
-		if err := f.log.GetLog(index, new(raft.Log)); err != nil {
+		var entry raft.Log
+		if err := f.log.GetLog(index, &entry); err != nil {
 			return f.damaged(logFile, fmt.Errorf("entry %d: %w", index, err))
+		}
+		if entry.Type == raft.LogCommand {
+			f.lastCommand = index
 		}
 	}
 	return dropStaleLog(f.log, at)

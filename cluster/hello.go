@@ -26,6 +26,7 @@ type hello struct {
 	Stopping bool      `json:"stopping"`
 	Problem  string    `json:"problem"`
 	Applied  uint64    `json:"applied"`
+	Held     uint64    `json:"held"`
 	Led      time.Time `json:"led"`    // when it last had a leader
 	Called   bool      `json:"called"` // by a cluster that remembers an earlier node at its address
 

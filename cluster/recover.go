@@ -25,10 +25,10 @@ type RecoverOptions struct {
 
 // Survivor is what a node holds, before a recovery.
 type Survivor struct {
-	Others    []string  // the other members
-	LastEntry time.Time // when a leader wrote the last entry that it has; zero if the log no longer says
-	Summary   store.Summary
-	Dismissed error // why its peers would no longer have it, if so
+	Others    []string      // the other members
+	LastEntry time.Time     // when a leader wrote the last entry that it has; zero if the log no longer says
+	Summary   store.Summary // with the rest of its log applied
+	Dismissed error         // why its peers would no longer have it, if so
 }
 
 // Recovered says what a recovery kept, and so what may be lost: whatever the other
@@ -99,12 +99,15 @@ func (f *files) confirm(options RecoverOptions, last uint64) error {
 		return nil
 	}
 	survivor := Survivor{Others: f.otherMembers(), LastEntry: f.writtenAt(last), Dismissed: f.checkNotDismissed()}
-	err := f.store.View(func(tx *store.Tx) error {
-		survivor.Summary = tx.Summary()
-		return nil
-	})
+	entries, err := f.unapplied(last)
 	if err != nil {
 		return err
+	}
+	if survivor.Summary, err = f.store.SummaryAfter(beforeRestore(entries)); err != nil {
+		// The recovery meets that again, and names the command.
+		if survivor.Summary, err = f.store.SummaryAfter(nil); err != nil {
+			return err
+		}
 	}
 	return options.Confirm(survivor)
 }

@@ -235,6 +235,9 @@ func (r *replica) serversAndSelf() servers {
 // applied is the last entry that this node's store holds.
 func (r *replica) applied() uint64 { return r.machine.applied() }
 
+// held is applied, or a later entry that this node may have applied before a crash.
+func (r *replica) held() uint64 { return max(r.applied(), r.files.lastCommand) }
+
 // empty reports whether this node has never held an entry.
 func (r *replica) empty() bool { return r.raft.LastIndex() == 0 }
 

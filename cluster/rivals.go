@@ -42,7 +42,7 @@ func recoveryOf(step string) recovery {
 // one that holds decisions which the recovery lacks is given the time to elect one.
 func (j *joiner) stopIfSuperseded(answers []Answer[hello]) bool {
 	r := j.replica
-	lineage, led, applied := r.lineage(), r.witness.lastLed(), r.applied()
+	lineage, led, held := r.lineage(), r.witness.lastLed(), r.held()
 	var recovered *hello
 	for _, a := range answers {
 		switch peer := a.Value; {
@@ -52,14 +52,14 @@ func (j *joiner) stopIfSuperseded(answers []Answer[hello]) bool {
 			if peer.CaughtUp {
 				peer.Led = time.Now()
 			}
-			led, applied = slices.MaxFunc([]time.Time{led, peer.Led}, time.Time.Compare), max(applied, peer.Applied)
+			led, held = slices.MaxFunc([]time.Time{led, peer.Led}, time.Time.Compare), max(held, peer.Applied, peer.Held)
 		}
 	}
 	if recovered == nil {
 		return false
 	}
 	from := recoveryOf(recovered.Lineage[len(lineage)])
-	if led.After(from.at) || j.leaderless < leaderlessChecks && (r.witness.sure.Load() || applied > from.index) {
+	if led.After(from.at) || j.leaderless < leaderlessChecks && (r.witness.sure.Load() || held > from.index) {
 		return false
 	}
 	r.fail(&DismissedError{Reason: fmt.Sprintf(
@@ -103,6 +103,9 @@ func (j *joiner) checkRivals() {
 
 // hasDecided reports whether any card has been made or changed since this history began.
 func (j *joiner) hasDecided() bool {
+	if j.replica.applied() < j.replica.held() { // The rest of the log may hold a card.
+		return true
+	}
 	decided := true // A store that cannot be read is not known to be unused.
 	_ = j.replica.Store().View(func(tx *store.Tx) error {
 		summary := tx.Summary()

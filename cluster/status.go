@@ -22,6 +22,7 @@ func (c *Cluster) answerHello(context.Context, none) (hello, error) {
 		CaughtUp:           c.caughtUp(),
 		Stopping:           c.closing.Load(),
 		Applied:            c.machine.applied(),
+		Held:               c.held(),
 		Led:                c.witness.lastLed(),
 		Called:             c.joiner.isCalled(),
 		ShortDisk:          c.disk.short(),

@@ -66,7 +66,29 @@ func (s *Store) apply(entries []Entry, flushEach bool) ([][]Result, error) {
 	if len(entries) == 0 || entries[len(entries)-1].Index <= s.Position().Index {
 		return results, nil
 	}
-	err := s.change(s.file.Stage, func(tx *Tx) (err error) {
+	return results, s.change(s.file.Stage, applyAll(entries, results, flushEach))
+}
+
+var errUndone = errors.New("the transaction was only a trial")
+
+// SummaryAfter is what the store would hold after Apply. It changes nothing, and must not overlap Apply.
+func (s *Store) SummaryAfter(entries []Entry) (summary Summary, err error) {
+	err = s.file.Stage(inTx(func(tx *Tx) error {
+		if err := applyAll(entries, make([][]Result, len(entries)), false)(tx); err != nil {
+			return err
+		}
+		summary = tx.Summary()
+		return errUndone
+	}))
+	if errors.Is(err, errUndone) {
+		return summary, nil
+	}
+	return summary, err
+}
+
+// applyAll is the transaction that applies entries, and fills in their results.
+func applyAll(entries []Entry, results [][]Result, flushEach bool) func(*Tx) error {
+	return func(tx *Tx) (err error) {
 		run := applying{tx: tx, flushEach: flushEach}
 		defer func() {
 			if p := recover(); p != nil {
@@ -92,8 +114,7 @@ func (s *Store) apply(entries []Entry, flushEach bool) ([][]Result, error) {
 		tx.flush()
 		tx.setPosition(position)
 		return nil
-	})
-	return results, err
+	}
 }
 
 // applying is a transaction that knows which command it ran last.
