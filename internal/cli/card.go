@@ -20,7 +20,7 @@ func newCardCommand(e *env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return e.printCard(c, d)
+		return e.printCard(ctx, c, d)
 	})
 	cmd := &cobra.Command{
 		Use:   "card [ID]",
@@ -59,7 +59,19 @@ func (c *client) card(ctx context.Context, id string) (d view.Detail, err error)
 	return d, err
 }
 
-func (e *env) printCard(c *client, d view.Detail) error {
+// groupText counts the people of a card that went to a group, if all of them are known.
+func (c *client) groupText(ctx context.Context, d view.Detail) string {
+	if d.To == nil || !d.To.Everyone && len(d.To.Departments)+len(d.To.Tags) == 0 {
+		return ""
+	}
+	var first view.People
+	if c.get(ctx, cardPath(d.ID)+"/people?limit=1", &first) != nil || first.Counts == nil || first.Warning != "" {
+		return "" // 'dibs card people' says why.
+	}
+	return fmt.Sprintf("%d answered, %d pending, %d unreachable", first.Counts.Answered, first.Counts.Pending, first.Counts.Unreachable)
+}
+
+func (e *env) printCard(ctx context.Context, c *client, d view.Detail) error {
 	return e.print(d, func(w io.Writer) {
 		row := func(name, value string) {
 			if value != "" {
@@ -82,6 +94,7 @@ func (e *env) printCard(c *client, d view.Detail) error {
 		row("Reason", phrases(d.Reason, d.RejectionReason))
 		row("Result", resultText(d.Result))
 		row("Answers", fmt.Sprintf("%d (%d asked by name)", d.Answers, d.Named))
+		row("People", c.groupText(ctx, d))
 		for _, t := range d.Tally {
 			row("Tally", tallyText(t))
 		}

@@ -34,7 +34,7 @@ func newOrderCommand(e *env, verb card.Verb, short string, body orderBody) *cobr
 			if err := c.do(ctx, r, &d); err != nil {
 				return err
 			}
-			return e.printCard(c, d)
+			return e.printCard(ctx, c, d)
 		}),
 	}
 	flags.declare(cmd)

@@ -60,7 +60,7 @@ func (e *env) awaitCard(ctx context.Context, c *client, current view.Detail, tim
 	if err != nil {
 		return err
 	}
-	if err := e.printCard(c, current); err != nil {
+	if err := e.printCard(ctx, c, current); err != nil {
 		return err
 	}
 	return ending(current)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,6 +50,12 @@ func (c *client) chooseApp(ctx context.Context, flag string, args []string) (str
 		return "", usageErrorf("name the app with --app; this client may use: %q", caller.Apps)
 	}
 	return caller.Apps[0], nil
+}
+
+func (c *client) hasApp(ctx context.Context, name string) bool {
+	var caller view.Caller
+	_ = c.get(ctx, "/v1/whoami", &caller) // The next request meets any error again.
+	return slices.Contains(caller.Apps, name)
 }
 
 func newDirectorySyncCommand(e *env) *cobra.Command {
@@ -119,16 +126,17 @@ func newDirectorySearchCommand(e *env) *cobra.Command {
 	var limit int
 	var output outputFlags
 	cmd := &cobra.Command{
-		Use:   "search [[APP] TEXT]",
+		Use:   "search [APP] [TEXT]",
 		Short: "Find people, departments or tags by id or name",
 		Long: `Find those in an app's directory whose id or name holds TEXT, in any case.
-Without TEXT it lists all. With one app, it need not be named.`,
+Without TEXT it lists all. With one app, it need not be named. A lone argument
+is taken for APP if an app has that name.`,
 		Example: `  dibs directory search ops 张
-  dibs directory search --app ops --departments --limit 0 --out departments.csv`,
+  dibs directory search ops --departments --limit 0 --out departments.csv`,
 		Args: cobra.MaximumNArgs(2),
 		RunE: e.withClient(func(ctx context.Context, c *client, args []string) (err error) {
 			query := url.Values{}
-			if last := len(args) - 1; last >= 0 {
+			if last := len(args) - 1; last > 0 || last == 0 && (app != "" || !c.hasApp(ctx, args[0])) {
 				query.Set("q", args[last])
 				args = args[:last]
 			}

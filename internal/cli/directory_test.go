@@ -19,12 +19,14 @@ func TestDirectory_SyncAndSearch(t *testing.T) {
 	s.start("directory sync ops").exits(exitOK, "Active people: 24. Departments: 2. Tags: 1.")
 	s.start("directory search ops 张").exits(exitOK, "ann 张安 true lisi 运维 (7)", "zhangsan 张三 true 公司 (1)")
 	s.start("directory search --app ops --departments 运").exits(exitOK, "7 运维 1")
-	s.start("directory search --app ops --tags").exits(exitOK, "3 标签3 1")
+	s.start("directory search ops --tags").exits(exitOK, "3 标签3 1")
 
 	s.vars["DIBS_TOKEN"] = "token-of-one"
 	if all := jsonValues[view.DirectoryPerson](t, s.start("directory search --json").exits(exitOK)); len(all) != 24 {
 		t.Errorf("listed %d people", len(all))
 	}
+	s.start("directory search 安").exits(exitOK, "ann 张安")
+	s.start("card "+s.Create(`"rule": "poll", "to": {"departments": [7]}`)).exits(exitOK, "People 0 answered, 1 pending")
 	s.Sim.SetDirectoryFault(wecomsim.DirectoryFault{Errcode: 48009})
 	s.start("directory sync").exits(exitCode(&apiError{Status: 409}), "48009")
 	s.App.WarnInactive(t.Context(), time.Date(2099, 1, 2, 0, 0, 0, 0, time.UTC))
