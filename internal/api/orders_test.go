@@ -12,7 +12,7 @@ import (
 	"dibs/internal/view"
 )
 
-func TestOrders_SteerACardAndSayWho(t *testing.T) {
+func TestOrders_ChangeACardAndSayWho(t *testing.T) {
 	s := start(t)
 	held := s.Create(`"hold": true`)
 	path := "/v1/cards/" + held

@@ -88,7 +88,7 @@ func TestCardExport_WritesLinesAndCSV(t *testing.T) {
 	}
 
 	if shown := s.start("card "+id).exits(exitOK, "completed (claimed)", "Winners lisi"); strings.Contains(shown, "\x1b") {
-		t.Errorf("a card's text steers the terminal: %q", shown)
+		t.Errorf("a card's text controls the terminal: %q", shown)
 	}
 	s.start("card list --limit 1").exits(exitOK, "工单", "Stopped after 1")
 	s.start("card list --search 点我 --ref 00123").exits(exitOK, id)
@@ -149,7 +149,7 @@ func TestCardEvents_ListsAndFollows(t *testing.T) {
 	}
 }
 
-func TestQueue_IsSteeredFromTheCommandLine(t *testing.T) {
+func TestQueue_TakesOrdersFromTheCommandLine(t *testing.T) {
 	s := newShell(t, apitest.Config{Backend: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }})
 	s.start("queue pause backend:erp --reason 升级").exits(exitOK, "backend:erp paused 0 0")
 	id := s.Create(`"backend": "erp"`)

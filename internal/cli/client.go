@@ -263,7 +263,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// plain keeps users' text from steering the terminal or breaking a table.
+// plain keeps users' text from controlling the terminal or breaking a table.
 func plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {

@@ -107,8 +107,8 @@ func (c *client) waitText(w *view.Wait) string {
 
 func queuePath(d card.Destination) string { return "/v1/queue/" + url.PathEscape(string(d)) }
 
-// queueOrder completes a command that steers one destination. did names what
-// is done to jobs, if anything.
+// queueOrder completes a command that gives an order to one destination. did names
+// what is done to jobs, if anything.
 func queueOrder(e *env, action store.Action, did string, flags *orderFlags, cmd *cobra.Command) *cobra.Command {
 	flags.declare(cmd)
 	cmd.RunE = e.withClient(func(ctx context.Context, c *client, args []string) (err error) {
@@ -126,12 +126,12 @@ func queueOrder(e *env, action store.Action, did string, flags *orderFlags, cmd 
 		r := request{method: http.MethodPost, path: queuePath(card.Destination(args[0])) + "/" + string(action), body: order, key: flags.key, takes: queueOrderTime}
 		total := view.Controlled{More: true}
 		for round := 1; total.More; round++ {
-			var steered view.Controlled
-			if err := c.do(ctx, r, &steered); err != nil {
+			var answer view.Controlled
+			if err := c.do(ctx, r, &answer); err != nil {
 				return err
 			}
-			steered.Jobs += total.Jobs
-			if total = steered; flags.key != "" {
+			answer.Jobs += total.Jobs
+			if total = answer; flags.key != "" {
 				r.key = flags.key + "#" + strconv.Itoa(round)
 			}
 		}

@@ -18,7 +18,7 @@ func (s *site) sentCard(p *browser.Page) view.Detail {
 	return s.card(strings.TrimPrefix(browser.Eval[string](p, "location.hash"), "#/cards/"))
 }
 
-func TestCompose_AnApprovalInStepsIsSentAndSteeredOnAPhone(t *testing.T) {
+func TestCompose_AnApprovalInStepsIsSentAndChangedOnAPhone(t *testing.T) {
 	s := startSite(t, 1, "")
 	s.readDirectory()
 	p := s.open(s.Token, "cards")

@@ -78,7 +78,7 @@ func Run(cmd *exec.Cmd) Result {
 	return r
 }
 
-// CleanEnv is this process's environment, less whatever would steer dibs.
+// CleanEnv is this process's environment, less whatever would configure dibs.
 func CleanEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")

@@ -14,7 +14,7 @@ import { editorPage } from "./rotas/editor.js";
 import { rotaListPage } from "./rotas/list.js";
 import { rotaPage } from "./rotas/rota.js";
 import { currentRoute } from "./route.js";
-import { dropToken, forget, isAdmin, maySteerCards, mayWatchCluster, savedToken, setOperator, signIn, signOut, signedOutElsewhere } from "./session.js";
+import { dropToken, forget, isAdmin, mayChangeCards, mayWatchCluster, savedToken, setOperator, signIn, signOut, signedOutElsewhere } from "./session.js";
 import { shell } from "./shell.js";
 import { signInView } from "./signin.js";
 
@@ -41,7 +41,7 @@ function pageFor({ section, id, query }) {
   if (section === "reports") return [section, reportsPage];
   if (section === "rotas" && query.edit && isAdmin()) return [section, editorPage];
   if (section === "rotas") return [section, id ? rotaPage : rotaListPage];
-  if (section === "cards" && id === "new" && maySteerCards()) return [section, composePage];
+  if (section === "cards" && id === "new" && mayChangeCards()) return [section, composePage];
   if (section === "cards") return [section, id ? cardPage : listPage];
   if (!mayWatchCluster()) return ["cards", listPage];
   return section === "queue" ? [section, queuePage] : ["overview", overviewPage];

@@ -15,7 +15,7 @@ export const signedOutElsewhere = () => (tab.get("mark") ?? mark()) !== mark();
 export const savedToken = () => tab.get("token") ?? device.get("token");
 
 export const mayWatchCluster = () => caller.role !== "send";
-export const maySteerCards = () => caller.role !== "read";
+export const mayChangeCards = () => caller.role !== "read";
 export const isAdmin = () => caller.role === "admin";
 
 // A node of the first release does not say its format.

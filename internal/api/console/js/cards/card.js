@@ -4,7 +4,7 @@ import { get, getPage } from "../api.js";
 import { appOf, namesOf, sameID } from "../directory.js";
 import { h } from "../dom.js";
 import { say } from "../preferences.js";
-import { maySteerCards, mayWatchCluster } from "../session.js";
+import { mayChangeCards, mayWatchCluster } from "../session.js";
 import { backLink, badge, verbatim } from "../widgets.js";
 import { troubles } from "./diagnosis.js";
 import { namesInEvent } from "./events.js";
@@ -66,7 +66,7 @@ export function cardPage(live, { id }) {
         h("div.heading",
           h("h1", verbatim(titleOf(card))),
           h("span.badges", stateBadge(card), badge("plain", kindOf(card)), priorityBadge(card)),
-          maySteerCards() && h("div.actions", orderButtons(data, () => live.refresh())),
+          mayChangeCards() && h("div.actions", orderButtons(data, () => live.refresh())),
         ),
         troubles(card, data.backend),
         h("div.card-layout",

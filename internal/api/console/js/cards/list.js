@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { relative } from "../format.js";
 import { say } from "../preferences.js";
 import { cardAddress, cardsAddress } from "../route.js";
-import { maySteerCards, mayWatchCluster } from "../session.js";
+import { mayChangeCards, mayWatchCluster } from "../session.js";
 import { badge, empty, table, termBadge, verbatim } from "../widgets.js";
 import { cardsCSV } from "./exports.js";
 import { filterForm, requestOf } from "./filters.js";
@@ -43,7 +43,7 @@ export function listPage(live, { query }) {
         !mayWatchCluster() && h("span.muted", say("只显示这个令牌发出的卡片", "Only the cards that this token sent")),
         h("div.actions",
           cardsCSV(theirs && page.items.length === 0 ? requestOf(theirs.filters) : request),
-          maySteerCards() && h("a.button.primary", { href: cardAddress("new") }, say("发卡片", "New card")))),
+          mayChangeCards() && h("a.button.primary", { href: cardAddress("new") }, say("发卡片", "New card")))),
       form(),
       (!theirs || page.items.length > 0 || page.more) && h("section.cards.panel",
         page.items.length > 0 ? cardTable(page.items) : nothing(page, query),

@@ -10,7 +10,7 @@ import { waitText } from "../waits.js";
 import { button, table, termBadge, verbatim } from "../widgets.js";
 import { deadJobOrders, pathOf } from "./orders.js";
 
-export function jobList(destination, { state, total, jobs, expand }, titles, steer) {
+export function jobList(destination, { state, total, jobs, expand }, titles, buttonsFor) {
   const dead = state === "dead";
   const headings = [
     say("卡片", "Card"), say("任务", "Job"), say("尝试次数", "Attempts"), say("最近的错误", "Last error"), say("入队时间", "Queued"),
@@ -24,7 +24,7 @@ export function jobList(destination, { state, total, jobs, expand }, titles, ste
       number(job.attempts),
       job.last_error && h("code.error", verbatim(job.last_error)),
       relative(job.created_at),
-      dead ? steer(deadJobOrders(destination, job, titles.get(job.card_id))) : nextAttempt(job),
+      dead ? buttonsFor(deadJobOrders(destination, job, titles.get(job.card_id))) : nextAttempt(job),
     ],
   });
   return h("div.jobs", { "data-key": state },
@@ -32,7 +32,7 @@ export function jobList(destination, { state, total, jobs, expand }, titles, ste
       h("h3", dead ? say("死信任务", "Dead jobs") : say("排队的任务", "Waiting jobs")),
       h("span.muted", dead && say("不会再自动重试", "They are not tried again unless you say so")),
       jobsCSV(destination, state),
-      dead && total > 1 && steer(deadJobOrders(destination)),
+      dead && total > 1 && buttonsFor(deadJobOrders(destination)),
     ),
     table(headings, jobs.map(row)),
     total > jobs.length && h("footer",

@@ -18,7 +18,7 @@ const MANY_JOBS = 100;
 
 export function queuePage(live) {
   const expanded = new Set();
-  const steer = (orders) => isAdmin() && h("div.actions", orders.map((order) => orderButton(order, () => live.refresh())));
+  const buttonsFor = (orders) => isAdmin() && h("div.actions", orders.map((order) => orderButton(order, () => live.refresh())));
 
   // A list is a destination's jobs in one state.
   async function loadList(destination, state) {
@@ -50,9 +50,9 @@ export function queuePage(live) {
       h("div.heading",
         h("h1", say("队列", "Queue")),
         !isAdmin() && h("span.muted", say("暂停、恢复和重试需要管理员令牌", "Pausing, resuming and retrying need an admin's token")),
-        destinations.filter((destination) => destination.paused).length > 1 && steer([resumeAllOrder()]),
+        destinations.filter((destination) => destination.paused).length > 1 && buttonsFor([resumeAllOrder()]),
       ),
-      destinations.map((destination) => destinationPanel(destination, titles, steer)),
+      destinations.map((destination) => destinationPanel(destination, titles, buttonsFor)),
     ],
   };
 }
@@ -64,7 +64,7 @@ function rank({ name, dead }) {
   return name === "adopt" ? 2 : 1;
 }
 
-function destinationPanel(destination, titles, steer) {
+function destinationPanel(destination, titles, buttonsFor) {
   const { name, waits, lists } = destination;
   const failure = failureOf(destination);
   const [kind] = name.split(":");
@@ -77,10 +77,10 @@ function destinationPanel(destination, titles, steer) {
         figure(say("死信", "Dead"), number(destination.dead), destination.dead > 0),
         figure(say("最早入队", "Oldest"), destination.oldest_at ? relative(destination.oldest_at) : "–"),
       ),
-      steer(destinationOrders(destination)),
+      buttonsFor(destinationOrders(destination)),
     ),
     failure && notice(failure.tone, [verbatim(name), " ", failure.headline], failure.detail),
     waits && notice("warn", say("有消息在等待发送", "Some sends have to wait"), waitLines(waits)),
-    lists.filter(({ jobs }) => jobs.length > 0).map((list) => jobList(destination, list, titles, steer)),
+    lists.filter(({ jobs }) => jobs.length > 0).map((list) => jobList(destination, list, titles, buttonsFor)),
   );
 }
