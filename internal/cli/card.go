@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,8 +61,8 @@ func (c *client) card(ctx context.Context, id string) (d view.Detail, err error)
 	return d, err
 }
 
-// groupText counts the people of a card that went to a group, if all of them are known.
-func (c *client) groupText(ctx context.Context, d view.Detail) string {
+// countsText counts the people of a card that went to a group, if all of them are known.
+func (c *client) countsText(ctx context.Context, d view.Detail) string {
 	if d.To == nil || !d.To.Everyone && len(d.To.Departments)+len(d.To.Tags) == 0 {
 		return ""
 	}
@@ -93,8 +95,9 @@ func (e *env) printCard(ctx context.Context, c *client, d view.Detail) error {
 		row("Selected", selectionsText(d.Selections))
 		row("Reason", phrases(d.Reason, d.RejectionReason))
 		row("Result", resultText(d.Result))
-		row("Answers", fmt.Sprintf("%d (%d asked by name)", d.Answers, d.Named))
-		row("People", c.groupText(ctx, d))
+		row("Asked", askedText(d))
+		row("Answers", strconv.Itoa(d.Answers))
+		row("People", c.countsText(ctx, d))
 		for _, t := range d.Tally {
 			row("Tally", tallyText(t))
 		}
@@ -144,6 +147,34 @@ func stateText(c view.Card) string {
 		return string(c.State)
 	}
 	return fmt.Sprintf("%s (%s)", c.State, c.Outcome)
+}
+
+func askedText(d view.Detail) string {
+	var groups, named string
+	switch {
+	case d.Chat != "":
+		groups = "everyone in the chat"
+	case d.ToGroups:
+		// To is missing from an order's answer, and lacks the groups that were asked later.
+		groups = cmp.Or(groupsText(d.To), "a department, a tag or everyone")
+	}
+	if d.Named > 0 {
+		named = fmt.Sprint(d.Named, " by name")
+	}
+	return phrases(groups, named)
+}
+
+func groupsText(to *view.Audience) string {
+	switch {
+	case to == nil:
+		return ""
+	case to.Everyone:
+		return "everyone"
+	}
+	return joined(slices.Concat(
+		view.Map(to.Departments, func(id int64) string { return fmt.Sprint("department ", id) }),
+		view.Map(to.Tags, func(id int64) string { return fmt.Sprint("tag ", id) }),
+	))
 }
 
 func deliveryText(d view.Delivery) string {

@@ -121,7 +121,17 @@ func TestCardPeople_ListsEveryPageWithTheAnswers(t *testing.T) {
 		t.Errorf("answered: %v", answered)
 	}
 	s.start("card people --status answered --json "+id).exits(exitOK, `"selections":[{"question":"q1","options":["l"]}]`)
-	s.start("card close "+id).exits(exitOK, "=尺码: 大 1", "1 (2501 asked by name)")
+	s.start("card close "+id).exits(exitOK, "=尺码: 大 1", "Asked 2501 by name", "Answers 1")
+}
+
+func TestCard_SaysWhichGroupsWereAsked(t *testing.T) {
+	s := newShell(t, apitest.Config{})
+	id := s.Create(`"to": {"departments": [1]}`)
+	if shown := s.start("card "+id).exits(exitOK, "Asked department 1", "Answers 0"); strings.Contains(shown, "by name") {
+		t.Errorf("nobody was named:\n%s", shown)
+	}
+	s.start("card send --to lisi "+id).exits(exitOK, "Asked a department, a tag or everyone; 1 by name")
+	s.start("card "+id).exits(exitOK, "Asked department 1; 1 by name")
 }
 
 func TestCardEvents_ListsAndFollows(t *testing.T) {
@@ -134,7 +144,7 @@ func TestCardEvents_ListsAndFollows(t *testing.T) {
 	all.says("CARD_ID")
 
 	s.Press(id, "lisi", "claim")
-	s.start("card send --to u0001 "+id).exits(exitOK, "4 asked by name")
+	s.start("card send --to u0001 "+id).exits(exitOK, "Asked 4 by name")
 	s.start("card release --actor boss --reason 休假 "+id).exits(exitOK, "State open")
 	for _, follower := range []*running{timeline, all} {
 		follower.says(`card.released +boss +admin +休假`)

@@ -15,6 +15,7 @@ type Detail struct {
 	To          *Audience `json:"to,omitempty" doc:"Whom the card, or its present step, was first sent to. Only a card that is read alone has it."`
 	Template    bool      `json:"template,omitempty" doc:"It came as a template_card, so its content cannot be edited."`
 	NeedAll     bool      `json:"need_all,omitempty" doc:"It needs all whom it first asked, so no people can be added."`
+	ToGroups    bool      `json:"to_groups,omitempty" doc:"It has gone to a department, a tag, everyone or a chat, so it asked more people than named counts."`
 }
 
 // Delivery sums up the messages that carry a card.
@@ -30,8 +31,10 @@ type Delivery struct {
 
 // DetailOf returns the public form of d.
 func DetailOf(d *store.Detail) Detail {
-	from := d.Delivery
-	return Detail{Card: CardOf(d.Card), Template: d.Card.Spec.Template != nil, NeedAll: d.Card.Spec.NeedAll, Delivery: Delivery{
+	c, from := d.Card, d.Delivery
+	// Anybody may press an adopted card or a summary, whomever it went to.
+	toGroups := c.Public && !c.Spec.Adopted() && c.Digest == nil
+	return Detail{Card: CardOf(c), Template: c.Spec.Template != nil, NeedAll: c.Spec.NeedAll, ToGroups: toGroups, Delivery: Delivery{
 		State: from.State, Unreachable: List(from.Unreachable), Stale: from.Stale, Redrawing: from.Redrawing,
 		Error: from.Error, MergedInto: idOf(from.MergedInto),
 	}}

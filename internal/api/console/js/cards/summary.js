@@ -64,7 +64,7 @@ export function progressOf(card) {
   const winners = card.winner_names ?? card.winners;
   if (card.rule === "notice") return "";
   if (card.rule === "poll") {
-    const answers = card.answers <= card.named && card.named > 0 ? `${number(card.answers)}/${number(card.named)}` : number(card.answers);
+    const answers = card.named > 0 && !card.to_groups ? `${number(card.answers)}/${number(card.named)}` : number(card.answers);
     return say(`${answers} 人已响应`, `${answers} answered`);
   }
   if (card.steps && card.state === "open") {
