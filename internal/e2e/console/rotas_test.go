@@ -71,6 +71,7 @@ func TestRotas_AreMadePreviewedOverriddenAndReported(t *testing.T) {
 	if file := exported(p, ".month-of-shifts button", "iCalendar"); !strings.Contains(file, "DTSTART:20900325T200000Z") {
 		t.Errorf("the calendar is %q", file)
 	}
+	wantCSV(t, exported(p, ".overrides button", "CSV"), 1, "2090-03-25 20:00:00,2090-03-26 08:00:00,Europe/London,赵六,zhaoliu,,")
 	p.ClickText(".overrides button", "Remove")
 	confirm(p)
 	p.WaitText(".overrides", "No overrides")

@@ -76,13 +76,17 @@ function monthPager(name, month) {
   return h("span.pager", turn(monthBefore(month), "back", say("上个月", "The month before")), title, turn(monthAfter(month), "forward", say("下个月", "The next month")));
 }
 
+const spanColumns = (zone) => [
+  [say("开始", "Start"), ({ start }) => `${wallText(start, zone)}:00`],
+  [say("结束", "End"), ({ end }) => `${wallText(end, zone)}:00`],
+  [say("时区", "Zone"), () => zone],
+];
+
 function exports(path, { name, time_zone: zone }, month) {
   const address = withQuery(`${path}/shifts`, spanOf(daysOf(month), zone));
   return [
     csvButton(`shifts-${name}`, [
-      [say("开始", "Start"), (shift) => `${wallText(shift.start, zone)}:00`],
-      [say("结束", "End"), (shift) => `${wallText(shift.end, zone)}:00`],
-      [say("时区", "Zone"), () => zone],
+      ...spanColumns(zone),
       [say("值班人", "On call"), whoIsOn],
       [say("账号", "User ids"), (shift) => joined(shift.users)],
     ], async () => (await get(address)).items),
@@ -94,10 +98,20 @@ function overridesPanel(rota, names, refresh) {
   const describe = ({ user, start, end, for: asker, card_id: id }) => h("span",
     personName(user, names), asker && [say(" 替 ", " for "), personName(asker, names)], " ", id && cardLink(id, say("求替班的卡片", "The cover card")),
     h("small.line", `${wallText(start, rota.time_zone)} – ${wallText(end, rota.time_zone)}`));
-  return panel("overrides", say("替班", "Overrides"), null,
+  return panel("overrides", say("替班", "Overrides"), rota.overrides && overridesCSV(rota, names),
     rota.overrides ? h("ul.rows", rota.overrides.map((o) => h("li", { "data-key": o.id },
       describe(o), isAdmin() && orderButton(() => removeOverride(rota, o, describe(o)), refresh))))
       : empty(say("没有替班安排", "No overrides")));
+}
+
+function overridesCSV({ name, time_zone: zone, overrides }, names) {
+  return csvButton(`overrides-${name}`, [
+    ...spanColumns(zone),
+    [say("值班人", "On call"), ({ user }) => names.get(user) ?? user],
+    [say("账号", "User id"), ({ user }) => user],
+    [say("原值班人账号", "Covers for"), (o) => o.for],
+    [say("卡片 ID", "Card id"), (o) => o.card_id],
+  ], () => overrides);
 }
 
 function layersPanel({ layers, fallback }, names) {
