@@ -13,11 +13,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"dibs/internal/api/apitest"
+	"dibs/internal/transcript"
 	"dibs/internal/view"
 )
 
@@ -36,29 +36,11 @@ func newShell(t *testing.T, config apitest.Config) shell {
 	return shell{Site: site, t: t, vars: map[string]string{"DIBS_URL": strings.Join(urls, ","), "DIBS_TOKEN": apitest.AdminToken}}
 }
 
-// transcript is output that can be read while it is written.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (o *transcript) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *transcript) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
 // running is a command that has been started.
 type running struct {
 	t              *testing.T
 	line           string
-	stdout, stderr transcript
+	stdout, stderr transcript.Buffer
 	interrupt      context.CancelFunc
 	code           chan int
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dibs/internal/api/apitest"
+	"dibs/internal/transcript"
 	"dibs/internal/view"
 	"dibs/internal/wecomsim"
 )
@@ -43,7 +44,7 @@ func TestDirectory_ProgressIsDrawn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var terminal transcript
+	var terminal transcript.Buffer
 	defer showReading(t.Context(), *c, "ops", &terminal)()
 	apitest.Eventually(t, "two calls of three are shown", func() bool { return strings.Contains(terminal.String(), "(2/4)") })
 	sync.interrupt()

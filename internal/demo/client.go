@@ -12,6 +12,7 @@ import (
 
 	"dibs/internal/card"
 	"dibs/internal/view"
+	"dibs/internal/wecomsim/playground"
 )
 
 // winner is the one winner that the cluster has stored for a card.
@@ -58,7 +59,7 @@ func (d *demo) RoundTrip(r *http.Request) (*http.Response, error) {
 // awaitNewest gives the card that was last asked for time to leave the queue,
 // so that a script which goes straight on does not press the one before it.
 func (d *demo) awaitNewest(ctx context.Context) {
-	poll(ctx, arrivalWait, func() bool {
+	playground.Poll(ctx, arrivalWait, func() bool {
 		var newest view.Page[view.Detail]
 		err := d.call(ctx, http.MethodGet, "/v1/cards?limit=1", nil, &newest)
 		return err != nil || len(newest.Items) == 0 || newest.Items[0].Delivery.State != card.Queued

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dibs/internal/view"
+	"dibs/internal/wecomsim/playground"
 )
 
 // curlRoutes lets curl do what the playground does. Requests are forms and
@@ -71,7 +72,7 @@ func (d *demo) curlRoutes() http.Handler {
 // has found that text.
 func readUntil(r *http.Request, read func(want string) (text string, found bool, err error)) (text string, err error) {
 	want := r.FormValue("until")
-	done := poll(r.Context(), deliveryWait, func() (found bool) {
+	done := playground.Poll(r.Context(), deliveryWait, func() (found bool) {
 		text, found, err = read(want)
 		return found || err != nil || want == ""
 	})

@@ -133,7 +133,7 @@ func (c *nodes) start(ctx context.Context) error {
 		c.mu.Unlock()
 	}
 	for _, p := range c.places {
-		if r := c.node(p.Name); !poll(ctx, readyWait, func() bool { return r.Ready() == nil }) {
+		if r := c.node(p.Name); !playground.Poll(ctx, readyWait, func() bool { return r.Ready() == nil }) {
 			return fmt.Errorf("%s is not ready: %w", p.Name, errors.Join(r.Ready(), ctx.Err()))
 		}
 	}
@@ -156,7 +156,7 @@ func (c *nodes) kill(name string) error {
 }
 
 func (c *nodes) killLeader(ctx context.Context) (name string, err error) {
-	if !poll(ctx, arrivalWait, func() bool { name = c.leader(); return name != "" }) {
+	if !playground.Poll(ctx, arrivalWait, func() bool { name = c.leader(); return name != "" }) {
 		return "", errors.New(c.say("没有主节点：运行中的节点必须过半数", "there is no leader: a majority of the nodes must be running"))
 	}
 	return name, c.kill(name)

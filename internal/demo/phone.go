@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"dibs/internal/wecomsim"
+	"dibs/internal/wecomsim/playground"
 )
 
 // arrivalWait lets a script press a card that it has only just asked for.
@@ -26,7 +27,7 @@ func (d *demo) copyOf(ctx context.Context, id, user string) (board *wecomsim.Boa
 	if id == "" {
 		d.awaitNewest(ctx)
 	}
-	arrived := poll(ctx, arrivalWait, func() bool {
+	arrived := playground.Poll(ctx, arrivalWait, func() bool {
 		for _, board = range d.boards() {
 			// The task_id of each of a card's sends starts with the card's id.
 			for _, found = range slices.Backward(board.Inbox(user)) {
@@ -96,7 +97,7 @@ func (d *demo) press(r *http.Request) (string, error) {
 	var key string
 	var err error
 	// The button may be one that a redraw is about to bring.
-	poll(r.Context(), arrivalWait, func() bool {
+	playground.Poll(r.Context(), arrivalWait, func() bool {
 		if board, card, err = d.copyOf(r.Context(), r.FormValue("card"), user); err != nil {
 			return true
 		}
@@ -150,18 +151,4 @@ func (c *company) sendForeign(r *http.Request) (string, error) {
 	}
 	_, err := c.app.SendForeign(card, users...)
 	return card.TaskID, err
-}
-
-// poll reports whether done came true within patience.
-func poll(ctx context.Context, patience time.Duration, done func() bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for !done() {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
-	return true
 }

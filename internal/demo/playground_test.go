@@ -262,10 +262,10 @@ func (u tour) useKeyboardOnNarrowScreen() {
 	u.ClickText("nav a", "English")
 	u.WaitText(".disclaimer", "Simulator")
 	u.WaitCount("#phone-lisi .message", 1) // the one that was no sample
-	u.tabTo("#send [data-kind=claim]")
+	u.TabTo("#send [data-kind=claim]")
 	u.Press(browser.Enter)
 	u.allShow("Ticket 10")
-	u.tabTo(newest("lisi", ".key"))
+	u.TabTo(newest("lisi", ".key"))
 	u.Press(browser.Enter)
 	u.allShow("Claimed by 李四")
 	u.WaitFor(`document.activeElement.matches("#phone-lisi .message")`) // though it was redrawn
@@ -273,15 +273,4 @@ func (u tour) useKeyboardOnNarrowScreen() {
 		u.t.Errorf("the page is %d px wide on a phone", width)
 	}
 	u.Screenshot("playground-narrow")
-}
-
-func (u tour) tabTo(selector string) {
-	u.t.Helper()
-	for range 100 {
-		u.Press(browser.Tab)
-		if browser.Eval[bool](u.Page, "document.activeElement.matches("+browser.Quote(selector)+")") {
-			return
-		}
-	}
-	u.t.Fatalf("the Tab key does not reach %s", selector)
 }

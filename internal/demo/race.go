@@ -92,7 +92,7 @@ func (d *demo) race(ctx context.Context, kind playground.Kind, before func() err
 		replies[len(replies)/2].Took.Milliseconds(), replies[len(replies)-1].Took.Milliseconds(), wecomPatience.Milliseconds())
 
 	var right int
-	if !poll(ctx, deliveryWait, func() bool { right = board.Showing(id, winner); return right == len(d.crowd) }) {
+	if !playground.Poll(ctx, deliveryWait, func() bool { right = board.Showing(id, winner); return right == len(d.crowd) }) {
 		return fmt.Errorf("a promise was broken: only %d of %d copies name the winner", right, len(d.crowd))
 	}
 	d.out.Printf("   phones   all %d copies name %s", right, name)

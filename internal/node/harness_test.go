@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"dibs/internal/e2e/rig"
+	"dibs/internal/transcript"
 	"dibs/internal/wecomsim"
 )
 
@@ -23,25 +23,8 @@ type testNode struct {
 	t     *testing.T
 	place Place
 	path  string
-	log   logBuffer
+	log   transcript.Buffer
 	stop  func()
-}
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
 }
 
 func must[T any](value T, err error) T {

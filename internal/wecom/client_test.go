@@ -240,24 +240,31 @@ func TestClient_StalledCallEndsAsUnknown(t *testing.T) {
 	})
 }
 
-func TestClient_StaysUnderTheLimitOfCalls(t *testing.T) {
+// callsInAMinute counts the calls to path that some workers make, each as fast as it may.
+func callsInAMinute(t *testing.T, path string, workers int, call func(context.Context, *Client) error) (n int) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		api := answering(`{"errcode":0}`)
 		c := scriptedClient(t, api)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		var wg sync.WaitGroup
-		for range 16 {
+		for range workers {
 			wg.Go(func() {
-				for redraw(ctx, c) == nil {
+				for call(ctx, c) == nil {
 				}
 			})
 		}
 		wg.Wait()
-		if n := api.count("message/update_template_card"); n < 5000 || n > 10_000 {
-			t.Errorf("made %d calls in a minute", n)
-		}
+		n = api.count(path)
 	})
+	return n
+}
+
+func TestClient_StaysUnderTheLimitOfCalls(t *testing.T) {
+	if n := callsInAMinute(t, "message/update_template_card", 16, redraw); n < 5000 || n > 10_000 {
+		t.Errorf("made %d calls in a minute", n)
+	}
 }
 
 func tokenThen(handle http.HandlerFunc) http.Handler {

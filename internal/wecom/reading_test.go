@@ -149,23 +149,10 @@ func TestClient_AdmitsADepartmentOf30000(t *testing.T) {
 }
 
 func TestClient_ReadingLeavesMostOfTheCompanysLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		api := answering(`{"errcode":0}`)
-		c := scriptedClient(t, api)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		var readers sync.WaitGroup
-		for range ConcurrentReads {
-			readers.Go(func() {
-				for errorOf(c.Members(ctx, 2)) == nil {
-				}
-			})
-		}
-		readers.Wait()
-		if n := api.count("user/list"); n < 2000 || n > 4000 {
-			t.Errorf("made %d calls in a minute", n)
-		}
-	})
+	read := func(ctx context.Context, c *Client) error { return errorOf(c.Members(ctx, 2)) }
+	if n := callsInAMinute(t, "user/list", ConcurrentReads, read); n < 2000 || n > 4000 {
+		t.Errorf("made %d calls in a minute", n)
+	}
 }
 
 func TestQuota_OfUserGetFitsThreeNodesAndAReading(t *testing.T) {

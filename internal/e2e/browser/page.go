@@ -164,3 +164,14 @@ func (p *Page) Press(keys string) {
 		}
 	}
 }
+
+// TabTo presses Tab until the focus is on an element that matches selector.
+func (p *Page) TabTo(selector string) {
+	p.t.Helper()
+	for range 100 {
+		if p.Press(Tab); Eval[bool](p, "document.activeElement.matches("+Quote(selector)+")") {
+			return
+		}
+	}
+	p.t.Fatalf("the Tab key does not reach %s", selector)
+}

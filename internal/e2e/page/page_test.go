@@ -115,16 +115,6 @@ func (s *site) look(name string) {
 	}
 }
 
-func (s *site) tabTo(selector string) {
-	s.t.Helper()
-	for range 20 {
-		if s.Press(browser.Tab); browser.Eval[bool](s.Page, "document.activeElement.matches("+browser.Quote(selector)+")") {
-			return
-		}
-	}
-	s.t.Fatalf("the Tab key does not reach %s", selector)
-}
-
 // The parts share one node and one browser, which take the most time.
 func TestPage(t *testing.T) {
 	s := startSite(t)
@@ -194,27 +184,27 @@ func (s *site) voteAndHandOverByKeyboard() {
 	s.send(`"rule": "poll", "title": "Friday's dinner", "options": ["Hotpot", "Roast duck"], "multiple": true, "to": {"users": ["bob", "cy"]}`)
 	s.openAs("bob", s.address("/me/ops/"), "My cards")
 	s.look("home")
-	s.tabTo("#waiting a")
+	s.TabTo("#waiting a")
 	s.Press(browser.Enter)
 	s.WaitText("h1", "dinner")
 	s.look("vote")
-	s.tabTo("[value='Roast duck']")
+	s.TabTo("[value='Roast duck']")
 	s.Press(" ")
-	s.tabTo("#moves button")
+	s.TabTo("#moves button")
 	s.Press(browser.Enter)
 	s.WaitText(".outcome", "You chose: Roast duck")
 
 	_, link := s.send(`"rule": "claim", "hold": true, "hold_for": "30m", "title": "Ticket 4712", "text": "The projector has no signal.", "to": {"users": ["bob"]}`)
 	s.Resize(browser.Desktop)
 	s.Visit(link)
-	s.tabTo("#moves button")
+	s.TabTo("#moves button")
 	s.Press(browser.Enter)
 	s.WaitText(".news.good", "You got it")
-	s.tabTo("[name=q]")
+	s.TabTo("[name=q]")
 	s.Press("cy" + browser.Enter)
 	s.WaitText(".people li", "Cy Okafor")
 	s.look("held")
-	s.tabTo("#others textarea")
+	s.TabTo("#others textarea")
 	s.Press("I am away" + browser.Tab + browser.Enter)
 	s.WaitText(".news.good", "Handed over to Cy Okafor")
 	s.WaitText(".history blockquote", "I am away")

@@ -4,7 +4,6 @@
 package presstest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -23,6 +22,7 @@ import (
 	"dibs/internal/face"
 	"dibs/internal/people"
 	"dibs/internal/press"
+	"dibs/internal/transcript"
 	"dibs/internal/wecom"
 	"dibs/internal/wecomsim"
 	"dibs/store"
@@ -96,7 +96,7 @@ type Rig struct {
 	People []string
 
 	t    testing.TB
-	logs lockedBuffer
+	logs transcript.Buffer
 }
 
 // Config varies a rig.
@@ -257,21 +257,4 @@ func (c callbacks) RoundTrip(r *http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()
 	c.rig.Webhook.ServeHTTP(w, r)
 	return w.Result(), nil
-}
-
-type lockedBuffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.Write(p)
-}
-
-func (b *lockedBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buf.String()
 }

@@ -207,12 +207,12 @@ func (p *page) send(ctx context.Context, in sendRequest) (sendResult, error) {
 	}
 	before := p.App.Latest(p.Phones[0], shownMessages)
 	taskID, err := p.Hooks.Send(ctx, request)
-	redrawn := err == nil && poll(ctx, redrawWait, func() bool { return !reflect.DeepEqual(before, p.App.Latest(p.Phones[0], shownMessages)) })
+	redrawn := err == nil && Poll(ctx, redrawWait, func() bool { return !reflect.DeepEqual(before, p.App.Latest(p.Phones[0], shownMessages)) })
 	return sendResult{TaskID: taskID, Arrived: true, Settling: !redrawn}, err
 }
 
-// poll reports whether done came true within patience.
-func poll(ctx context.Context, patience time.Duration, done func() bool) bool {
+// Poll reports whether done came true within patience.
+func Poll(ctx context.Context, patience time.Duration, done func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !done() {
@@ -234,7 +234,7 @@ func (p *page) sendAndAwait(ctx context.Context, request Request) (sendResult, e
 		_, ok := p.board(request.Kind == GroupClaim).Copy(taskID, user)
 		return ok
 	}
-	return sendResult{TaskID: taskID, Arrived: poll(ctx, arrivalWait, func() bool { return slices.ContainsFunc(p.Phones, has) })}, nil
+	return sendResult{TaskID: taskID, Arrived: Poll(ctx, arrivalWait, func() bool { return slices.ContainsFunc(p.Phones, has) })}, nil
 }
 
 type pressRequest struct {
