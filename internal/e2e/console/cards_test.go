@@ -77,6 +77,14 @@ func TestCards_AreSearchedFilteredAndPaged(t *testing.T) {
 	today := browser.Eval[string](p, "new Date("+browser.Quote(s.card(id).CreatedAt.Format(time.RFC3339))+`).toLocaleDateString("sv")`)
 	turnTo(p, "cards?user=zhangsan&from="+today+"&to="+today, "Cards")
 	listed(printer.Title)
+
+	// The one who is named is not all who were asked.
+	drill := newCard(card.RulePoll, "演练", "lisi")
+	drill.To.Departments = []int64{2}
+	s.send(drill)
+	turnTo(p, "cards?q=演练", "Cards")
+	listed(drill.Title)
+	p.WaitText(".cards", "0 answered")
 }
 
 func TestCard_ExplainsAPressThatDidNothing(t *testing.T) {
