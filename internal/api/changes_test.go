@@ -54,10 +54,11 @@ func TestSteps_APressOnOneNeverCountsForAnother(t *testing.T) {
 func TestSteps_AWithdrawalAndTheLastApprovalHaveOneOutcome(t *testing.T) {
 	t.Parallel()
 	s := apitest.Start(t, apitest.Config{})
-	for i := range 20 {
-		requester := fmt.Sprintf("u%04d", 1+i)
-		id := s.Create(strings.Replace(inSteps("lisi"), "u0001", requester, 1))
-		replies := wecomsim.Race(t.Context(), []wecomsim.Press{prepare(t, s, id, "lisi", "approve"), prepare(t, s, id, requester, "withdraw")})
+	for i := range 100 {
+		// Twenty people take turns, so that nobody's messages for the minute run out.
+		requester, manager := fmt.Sprintf("u%04d", 1+i%20), fmt.Sprintf("u%04d", 1+(i+1)%20)
+		id := s.Create(fmt.Sprintf(`"rule": "approve", "requester": %q, "to": {}, "steps": [{"to": {"users": [%q]}}]`, requester, manager))
+		replies := wecomsim.Race(t.Context(), []wecomsim.Press{prepare(t, s, id, manager, "approve"), prepare(t, s, id, requester, "withdraw")})
 		approver, withdrawer := replies[0].Text(), replies[1].Text()
 		switch d := s.Detail(id); {
 		case d.Outcome == card.Approved && strings.Contains(approver, "你已同意") && strings.Contains(withdrawer, "未计入"):
