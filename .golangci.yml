@@ -76,4 +76,7 @@ linters:
       - { linters: [unparam], text: 'dibs/store\.Done\) is always nil' }
 
 formatters:
-  enable: [gofmt]
+  enable: [gci, gofmt]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]

@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"time"
 
-	"dibs/store/kv"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sys/unix"
+
+	"dibs/store/kv"
 )
 
 const (

@@ -3,11 +3,12 @@ package store
 import (
 	"cmp"
 	"crypto/sha256"
-	"dibs/internal/card"
-	"dibs/store/kv"
 	"maps"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 const (

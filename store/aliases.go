@@ -1,10 +1,11 @@
 package store
 
 import (
+	"slices"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 	"dibs/store/queue"
-	"slices"
 )
 
 // A bot may get encrypted user ids. Cards keep ids as they came, so that one

@@ -1,11 +1,12 @@
 package store
 
 import (
+	"iter"
+	"time"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 	"dibs/store/queue"
-	"iter"
-	"time"
 )
 
 // AttemptsKept covers WeCom's longest limit on messages to one person, an hour.

@@ -1,10 +1,11 @@
 package store
 
 import (
-	"dibs/store/kv"
 	"errors"
 	"fmt"
 	"reflect"
+
+	"dibs/store/kv"
 )
 
 // commands lists every command with its opcode, and the format that brought it.

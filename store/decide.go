@@ -1,9 +1,10 @@
 package store
 
 import (
+	"slices"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
-	"slices"
 )
 
 // decide has the rules judge an input that is not a press, and stores what they say.

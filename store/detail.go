@@ -1,9 +1,10 @@
 package store
 
 import (
+	"slices"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
-	"slices"
 )
 
 // Detail is a card with the state of its delivery.

@@ -1,10 +1,11 @@
 package store
 
 import (
-	"dibs/internal/card"
-	"dibs/store/kv"
 	"iter"
 	"slices"
+
+	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // An app's directory lies in kv.Directory, under the app and one of these letters.

@@ -1,9 +1,10 @@
 package store
 
 import (
+	"slices"
+
 	"dibs/internal/card"
 	"dibs/store/queue"
-	"slices"
 )
 
 // maxParts bounds a card's Parts. It allows 80 reminders to 50,000 people.

@@ -1,10 +1,11 @@
 package store
 
 import (
-	"dibs/internal/card"
 	"errors"
 	"reflect"
 	"testing"
+
+	"dibs/internal/card"
 )
 
 // fieldsAtFormat1 counts the fields that the first release's commands reach.

@@ -1,10 +1,11 @@
 package store
 
 import (
+	"fmt"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 	"dibs/store/queue"
-	"fmt"
 )
 
 // jobsPerCommand keeps one command, and so the presses behind it, short.

@@ -1,10 +1,11 @@
 package store
 
 import (
-	"dibs/internal/card"
-	"dibs/store/kv"
 	"iter"
 	"slices"
+
+	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 func personKey(id card.ID, user string) kv.Key { return cardKey(id).Tail(card.UserKey(user)) }

@@ -3,13 +3,14 @@
 package store_test
 
 import (
-	"dibs/internal/e2e/rig"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dibs/internal/e2e/rig"
 )
 
 // A check that cannot fail proves nothing.

@@ -2,12 +2,13 @@ package store
 
 import (
 	"crypto/sha256"
-	"dibs/internal/card"
-	"dibs/store/kv"
 	"encoding/binary"
 	"iter"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // Roster names the members that some groups had at one time. It is a digest of

@@ -2,13 +2,14 @@ package store
 
 import (
 	"bytes"
-	"dibs/internal/card"
-	"dibs/store/kv"
 	"fmt"
 	"iter"
 	"slices"
 	"sort"
 	"strconv"
+
+	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // segment numbers a stretch of cards in the order of their ids, and leads the keys

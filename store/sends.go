@@ -1,10 +1,11 @@
 package store
 
 import (
+	"slices"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 	"dibs/store/queue"
-	"slices"
 )
 
 const sendKind queue.Kind = "send"

@@ -1,10 +1,11 @@
 package store
 
 import (
-	"dibs/internal/card"
-	"dibs/store/kv"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store/kv"
 )
 
 // markMemory outlasts any late copy of a report. It is short because a mark

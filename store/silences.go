@@ -1,10 +1,11 @@
 package store
 
 import (
-	"dibs/internal/card"
-	"dibs/store/queue"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store/queue"
 )
 
 const (

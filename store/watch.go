@@ -1,8 +1,9 @@
 package store
 
 import (
-	"dibs/store/queue"
 	"sync"
+
+	"dibs/store/queue"
 )
 
 // maxChanges is how many a JobWatch holds before it only says that anything may have changed.

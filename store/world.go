@@ -1,8 +1,9 @@
 package store
 
 import (
-	"dibs/internal/card"
 	"iter"
+
+	"dibs/internal/card"
 )
 
 // world shows the rules what the store holds about one card. See card.World.

@@ -2,12 +2,13 @@ package updater
 
 import (
 	"cmp"
-	"dibs/internal/card"
-	"dibs/internal/view"
-	"dibs/store"
 	"math"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
 )
 
 const (

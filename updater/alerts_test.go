@@ -1,11 +1,6 @@
 package updater
 
 import (
-	"dibs/internal/alert"
-	"dibs/internal/card"
-	"dibs/internal/face"
-	"dibs/internal/press/presstest"
-	"dibs/internal/wecomsim"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -13,6 +8,12 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"dibs/internal/alert"
+	"dibs/internal/card"
+	"dibs/internal/face"
+	"dibs/internal/press/presstest"
+	"dibs/internal/wecomsim"
 )
 
 // monitor posts Alertmanager's reports on one group, to 张三 and 李四.

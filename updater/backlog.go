@@ -2,10 +2,11 @@ package updater
 
 import (
 	"cmp"
-	"dibs/internal/card"
-	"dibs/internal/view"
 
 	"github.com/google/btree"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
 )
 
 // pool is a set of workers. Each kind of call has its own, so that none waits behind another.

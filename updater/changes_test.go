@@ -1,10 +1,6 @@
 package updater
 
 import (
-	"dibs/internal/card"
-	"dibs/internal/press/presstest"
-	"dibs/internal/wecomsim"
-	"dibs/store"
 	"errors"
 	"net/http"
 	"slices"
@@ -12,6 +8,11 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/press/presstest"
+	"dibs/internal/wecomsim"
+	"dibs/store"
 )
 
 func (f *fixture) give(id card.ID, order card.Order) {

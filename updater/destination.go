@@ -2,11 +2,12 @@ package updater
 
 import (
 	"crypto/sha256"
+	"fmt"
+	"slices"
+
 	"dibs/internal/card"
 	"dibs/store"
 	"dibs/store/queue"
-	"fmt"
-	"slices"
 )
 
 // jobsPerDispatch bounds how many of a destination's jobs the scheduler reads, or

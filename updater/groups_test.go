@@ -1,16 +1,17 @@
 package updater
 
 import (
-	"dibs/internal/card"
-	"dibs/internal/press/presstest"
-	"dibs/internal/wecomsim"
-	"dibs/store"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/press/presstest"
+	"dibs/internal/wecomsim"
+	"dibs/store"
 )
 
 // organise gives the company, and the store, departments of so many people each,

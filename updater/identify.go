@@ -1,8 +1,9 @@
 package updater
 
 import (
-	"dibs/store"
 	"strings"
+
+	"dibs/store"
 )
 
 // identifyRuns holds a backend call back for about six minutes at most.

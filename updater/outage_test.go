@@ -1,14 +1,15 @@
 package updater
 
 import (
+	"net/http"
+	"testing"
+	"time"
+
 	"dibs/internal/card"
 	"dibs/internal/press/presstest"
 	"dibs/internal/wecomsim"
 	"dibs/store"
 	"dibs/store/queue"
-	"net/http"
-	"testing"
-	"time"
 )
 
 func TestOutage_OfWeComCostsNoAttemptsAndDrainsSoonAfterItsEnd(t *testing.T) {

@@ -1,12 +1,13 @@
 package updater
 
 import (
-	"dibs/internal/card"
-	"dibs/store"
-	"dibs/store/queue"
 	"maps"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+	"dibs/store/queue"
 )
 
 // allowance is how many messages one recipient may get.

@@ -1,14 +1,15 @@
 package updater
 
 import (
+	"slices"
+	"testing"
+	"time"
+
 	"dibs/internal/card"
 	"dibs/internal/press/presstest"
 	"dibs/internal/view"
 	"dibs/internal/wecomsim"
 	"dibs/store"
-	"slices"
-	"testing"
-	"time"
 )
 
 // critical is the spec of a critical alert.

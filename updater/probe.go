@@ -1,9 +1,10 @@
 package updater
 
 import (
+	"time"
+
 	"dibs/internal/card"
 	"dibs/store"
-	"time"
 )
 
 // While a destination is in trouble, one job at a time probes it, ever less often.

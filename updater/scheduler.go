@@ -2,14 +2,15 @@ package updater
 
 import (
 	"context"
-	"dibs/internal/card"
-	"dibs/store"
-	"dibs/store/queue"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
+	"dibs/store/queue"
 )
 
 const (

@@ -2,11 +2,12 @@ package updater
 
 import (
 	"cmp"
-	"dibs/internal/card"
-	"dibs/internal/view"
 	"maps"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
 )
 
 // longestWaits is how many Waits lists.

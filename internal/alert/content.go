@@ -2,12 +2,13 @@ package alert
 
 import (
 	"cmp"
-	"dibs/internal/card"
-	"dibs/internal/face"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"dibs/internal/card"
+	"dibs/internal/face"
 )
 
 // maxMatchers bounds the labels of a silence.

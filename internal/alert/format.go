@@ -3,7 +3,6 @@ package alert
 import (
 	"bytes"
 	"cmp"
-	"dibs/internal/card"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"dibs/internal/card"
 )
 
 // Format is a kind of body.

@@ -1,13 +1,14 @@
 package alert
 
 import (
-	"dibs/internal/card"
-	"dibs/store"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
 )
 
 const (

@@ -3,14 +3,15 @@ package alert
 import (
 	"cmp"
 	"crypto/sha256"
-	"dibs/internal/card"
-	"dibs/store"
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
 )
 
 // restMark is the mark and the identity of what stands for the rest of a group.

@@ -1,15 +1,16 @@
 package alert
 
 import (
-	"dibs/internal/card"
-	"dibs/internal/rota"
-	"dibs/store"
-	"dibs/store/queue"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/internal/rota"
+	"dibs/store"
+	"dibs/store/queue"
 )
 
 // numbered lists the alerts db<from> to db<to>, each a second younger than the last.

@@ -3,8 +3,6 @@ package alert
 import (
 	"bytes"
 	"context"
-	"dibs/internal/card"
-	"dibs/store"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -13,6 +11,9 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"dibs/internal/card"
+	"dibs/store"
 )
 
 var seeds = flag.Uint64("seeds", 12, "how many alert histories are played")

@@ -5,10 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"dibs/internal/alert"
-	"dibs/internal/card"
-	"dibs/internal/view"
-	"dibs/store"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -21,6 +17,11 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"golang.org/x/sync/errgroup"
+
+	"dibs/internal/alert"
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
 )
 
 // groupsAtOnce bounds the commands in flight for one array of events.

@@ -2,12 +2,13 @@ package api
 
 import (
 	"context"
-	"dibs/internal/card"
-	"dibs/internal/view"
-	"dibs/store"
 	"errors"
 	"fmt"
 	"slices"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/store"
 )
 
 // lookUp checks an audience's rota, and turns its mobiles, emails and manager into user

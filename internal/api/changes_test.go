@@ -1,15 +1,16 @@
 package api_test
 
 import (
-	"dibs/internal/api/apitest"
-	"dibs/internal/card"
-	"dibs/internal/view"
-	"dibs/internal/wecomsim"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"dibs/internal/api/apitest"
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/internal/wecomsim"
 )
 
 // inSteps is the body of an approval by each of some users in turn, asked for by u0001.

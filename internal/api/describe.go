@@ -2,13 +2,14 @@ package api
 
 import (
 	"cmp"
-	"dibs/internal/view"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"dibs/internal/view"
 )
 
 // describeWebhooks adds the requests that dibs makes.

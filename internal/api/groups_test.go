@@ -1,14 +1,15 @@
 package api_test
 
 import (
-	"dibs/internal/api/apitest"
-	"dibs/internal/card"
-	"dibs/internal/view"
-	"dibs/internal/wecomsim"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"dibs/internal/api/apitest"
+	"dibs/internal/card"
+	"dibs/internal/view"
+	"dibs/internal/wecomsim"
 )
 
 func withGroups(t *testing.T) *apitest.Site {

@@ -3,10 +3,11 @@ package api
 import (
 	"cmp"
 	"context"
+	"fmt"
+
 	"dibs/internal/card"
 	"dibs/internal/view"
 	"dibs/store"
-	"fmt"
 )
 
 func (s *Server) orderRoutes() {

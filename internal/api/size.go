@@ -3,8 +3,6 @@ package api
 import (
 	"bytes"
 	"context"
-	"dibs/internal/alert"
-	"dibs/internal/card"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +13,9 @@ import (
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"dibs/internal/alert"
+	"dibs/internal/card"
 )
 
 // size bounds a JSON body by what it holds. Decoded, a small value takes many

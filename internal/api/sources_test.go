@@ -2,17 +2,18 @@ package api_test
 
 import (
 	"bufio"
-	"dibs/internal/api"
-	"dibs/internal/api/apitest"
-	"dibs/internal/card"
-	"dibs/internal/e2e/rig"
-	"dibs/internal/view"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+
+	"dibs/internal/api"
+	"dibs/internal/api/apitest"
+	"dibs/internal/card"
+	"dibs/internal/e2e/rig"
+	"dibs/internal/view"
 )
 
 func TestAlert_ResolvedUnderAnotherGroupKeyEndsItsCard(t *testing.T) {

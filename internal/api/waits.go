@@ -2,11 +2,12 @@ package api
 
 import (
 	"context"
+	"maps"
+	"slices"
+
 	"dibs/cluster"
 	"dibs/internal/card"
 	"dibs/internal/view"
-	"maps"
-	"slices"
 )
 
 const waitsCall = "queue.waits"

@@ -255,12 +255,12 @@ const (
 	backendQueue = card.Destination(card.Backend + ":" + fixture.Backend)
 )
 
-func (c *dibsCluster) steer(ctx context.Context, queue card.Destination, action store.Action) error {
+func (c *dibsCluster) control(ctx context.Context, queue card.Destination, action store.Action) error {
 	return c.API().Call(ctx, http.MethodPost, fmt.Sprintf("/v1/queue/%s/%s", queue, action), nil, nil)
 }
 
 func (c *dibsCluster) pause(ctx context.Context) error {
-	return errors.Join(c.steer(ctx, appQueue, store.Pause), c.steer(ctx, backendQueue, store.Pause))
+	return errors.Join(c.control(ctx, appQueue, store.Pause), c.control(ctx, backendQueue, store.Pause))
 }
 
 func (c *dibsCluster) close() {

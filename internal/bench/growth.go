@@ -130,7 +130,7 @@ func (b *bench) drain(ctx context.Context, c *dibsCluster, count int) (calls int
 	ctx, cancel := context.WithTimeout(ctx, drainWait)
 	defer cancel()
 	before := b.standIn.backendCalls.Load()
-	if err := c.steer(ctx, backendQueue, store.Resume); err != nil {
+	if err := c.control(ctx, backendQueue, store.Resume); err != nil {
 		return 0, err
 	}
 	for calls < count {

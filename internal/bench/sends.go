@@ -43,7 +43,7 @@ func (b *bench) urgent(ctx context.Context) error {
 	var waits []float64
 	err := b.withDibs(ctx, dibsSetup{}, backlog, func(c *dibsCluster) error {
 		sent, redrawn := b.standIn.sends.Load(), b.standIn.redraws.Load()
-		if err := c.steer(ctx, appQueue, store.Resume); err != nil {
+		if err := c.control(ctx, appQueue, store.Resume); err != nil {
 			return err
 		}
 		draining := func() error {

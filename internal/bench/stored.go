@@ -142,7 +142,7 @@ func (b *bench) measureAged(ctx context.Context, count int, previous bool) (*age
 	var failures error
 	for _, c := range chores {
 		err := a.heap.watch(ctx, a.dibsCluster, func() error { return c.measure(ctx, a) })
-		if err = errors.Join(err, a.steer(ctx, appQueue, store.Clear)); err != nil {
+		if err = errors.Join(err, a.control(ctx, appQueue, store.Clear)); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s, %s: %w", a.title(), c.row, err))
 		}
 	}
@@ -183,7 +183,7 @@ func (b *bench) measureRound(ctx context.Context, a *agedCluster, presses int) e
 		return err
 	}
 	// Each round begins with an empty queue and, in a new leader, a whole quota of redraws.
-	if err := a.steer(ctx, appQueue, store.Clear); err != nil {
+	if err := a.control(ctx, appQueue, store.Clear); err != nil {
 		return err
 	}
 	took, err := a.restartLeader(ctx)

@@ -2,12 +2,13 @@ package cli
 
 import (
 	"context"
-	"dibs/internal/card"
-	"dibs/internal/view"
 	"net/http"
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"dibs/internal/card"
+	"dibs/internal/view"
 )
 
 // orderBody adds to an order what its verb needs.

@@ -1,9 +1,10 @@
 package cli
 
 import (
-	"dibs/internal/view"
 	"strconv"
 	"strings"
+
+	"dibs/internal/view"
 )
 
 // peopleHelp describes what parsePeople reads.

@@ -2,11 +2,12 @@ package face
 
 import (
 	"cmp"
-	"dibs/internal/card"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"dibs/internal/card"
 )
 
 // stepName is a step's own name, or else its number.

@@ -1,8 +1,9 @@
 package view
 
 import (
-	"dibs/internal/card"
 	"fmt"
+
+	"dibs/internal/card"
 )
 
 // Audience is who a card goes to: people of an app, or a bot's chat.

@@ -1,8 +1,9 @@
 package view
 
 import (
-	"dibs/internal/card"
 	"encoding/json"
+
+	"dibs/internal/card"
 )
 
 // Order says who gives an order to a card or a queue, and why.

@@ -1,9 +1,10 @@
 package view
 
 import (
+	"fmt"
+
 	"dibs/internal/card"
 	"dibs/store"
-	"fmt"
 )
 
 // Refusal words why a command changed nothing, and what to do about it. If the

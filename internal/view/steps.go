@@ -1,8 +1,9 @@
 package view
 
 import (
-	"dibs/internal/card"
 	"time"
+
+	"dibs/internal/card"
 )
 
 // NewStep is one stage of an approval.

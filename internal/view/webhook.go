@@ -1,9 +1,10 @@
 package view
 
 import (
+	"time"
+
 	"dibs/internal/card"
 	"dibs/store"
-	"time"
 )
 
 // Webhook is the body of a request that dibs makes.

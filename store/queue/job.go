@@ -2,6 +2,7 @@ package queue
 
 import (
 	"cmp"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 )

@@ -126,7 +126,7 @@ func (g *game) play() error {
 			return err
 		}
 	}
-	// A card that is slow to arrive is still read and steered.
+	// A card that is slow to arrive is still read and given orders.
 	_ = rig.Poll(g.ctx, 5*time.Second, func() error {
 		if len(g.board.Recipients(g.ids[cards-1])) == 0 {
 			return wecomsim.ErrNoCopy
