@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -22,22 +23,40 @@ func (r *run) audit(games []*game) error {
 	if err := r.compareStores(); err != nil {
 		return err
 	}
-	for _, g := range games {
+	err := eachGame(games, func(g *game) (err error) {
 		for nth := range g.ids {
-			if err := g.checkStored(nth); err != nil {
-				return err
-			}
+			err = cmp.Or(err, g.checkStored(nth))
 		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if err := r.drain(); err != nil {
 		return err
 	}
-	for _, g := range games {
-		if err := g.audit(); err != nil {
-			return err
-		}
+	if err := eachGame(games, (*game).audit); err != nil {
+		return err
 	}
 	return r.compareStores()
+}
+
+// eachGame checks a few at once, since every read waits for the leader. It returns the earliest game's failure.
+func eachGame(games []*game, check func(*game) error) error {
+	const atOnce = 8
+	failures := make([]error, len(games))
+	var checking sync.WaitGroup
+	for first := range atOnce {
+		checking.Go(func() {
+			for i := first; i < len(games); i += atOnce {
+				if failures[i] = check(games[i]); failures[i] != nil {
+					return
+				}
+			}
+		})
+	}
+	checking.Wait()
+	return cmp.Or(failures...)
 }
 
 func (g *game) audit() (failed error) {
@@ -162,14 +181,6 @@ func (g *game) checkStored(nth int) error {
 
 func (g *game) checkHistory() error {
 	history := slices.Clone(g.history)
-	for _, op := range g.history {
-		// A node sends a press again when its leader changes. So the verdict may be
-		// from one moment of the callback, and the face from a later one.
-		if op.Input.(input).action == pressing && op.Return != never {
-			op.Output = output{unknown: true}
-			history = append(history, op)
-		}
-	}
 	if g.expires {
 		due := g.played.from.Add(cardLife - time.Millisecond)
 		if g.wrongTime.within(span{g.played.from, due}) > 0 {
@@ -180,7 +191,7 @@ func (g *game) checkHistory() error {
 	for nth := range g.ids {
 		history = append(history, g.backendsPart(nth)...)
 	}
-	switch porcupine.CheckOperationsTimeout(g.model(), history, time.Minute) {
+	switch g.judge(history) {
 	case porcupine.Ok:
 		return nil
 	case porcupine.Illegal:

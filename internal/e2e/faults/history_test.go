@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -23,7 +24,7 @@ func TestModel_ReleasesAClaimThatItsBackendRefused(t *testing.T) {
 	}
 	for _, hold := range []bool{true, false} {
 		card := terms{rule: "claim", goal: 1, hold: hold, hasBackend: true}
-		if legal := porcupine.CheckOperations(card.model(), history); legal != hold {
+		if legal := card.judge(history) == porcupine.Ok; legal != hold {
 			t.Errorf("with hold %t, the history is legal: %t", hold, legal)
 		}
 	}
@@ -75,16 +76,33 @@ func TestModel_RefusesEachBrokenRule(t *testing.T) {
 		},
 	} {
 		var history []porcupine.Operation
+		state := c.begin()
 		for i, in := range c.inputs {
 			in.intent = i
-			history = append(history, porcupine.Operation{Call: int64(2 * i), Return: int64(2*i + 1), Input: in, Output: output{unknown: true}})
+			history = append(history, porcupine.Operation{Call: int64(2 * i), Return: int64(2*i + 1), Input: in, Output: c.apply(&state, in)})
 		}
 		for want, last := range map[bool]output{true: c.right, false: c.wrong} {
 			history := slices.Clone(history)
 			history[len(history)-1].Output = last
-			if legal := porcupine.CheckOperations(c.model(), history); legal != want {
+			if legal := c.judge(history) == porcupine.Ok; legal != want {
 				t.Errorf("%s: this history is legal: %t\n%s", name, legal, narrate(history))
 			}
+		}
+	}
+}
+
+// A loss of the majority leaves many requests in doubt, of which any few may have counted.
+func TestModel_JudgesManyUnknownOutcomes(t *testing.T) {
+	card := terms{rule: "claim", goal: 2}
+	var history []porcupine.Operation
+	for i := range maxIntents {
+		in := input{action: pressing, intent: i, user: fmt.Sprint("u", i), move: "claim", round: 1}
+		history = append(history, porcupine.Operation{Call: int64(i), Return: never, Input: in, Output: output{unknown: true}})
+	}
+	for winners, want := range map[crowd]porcupine.CheckResult{"u31 u7": porcupine.Ok, "u31 u32": porcupine.Illegal} {
+		read := porcupine.Operation{Call: 100, Return: 101, Input: input{action: reading}, Output: output{sight: seen("completed", winners, 1)}}
+		if got := card.judge(append(slices.Clone(history), read)); got != want {
+			t.Errorf("with the winners %s, got %s, want %s", winners, got, want)
 		}
 	}
 }

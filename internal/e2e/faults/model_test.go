@@ -2,11 +2,8 @@ package faults
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-
-	"github.com/anishathalye/porcupine"
 )
 
 // The model is one card, or the cards of one pool, as the manual describes them,
@@ -114,32 +111,13 @@ type gameState struct {
 	receipts [maxIntents]receipt
 }
 
-// never is when an operation returns if its outcome is unknown.
-const never = math.MaxInt64
-
-func (t terms) model() porcupine.Model {
-	return porcupine.Model{
-		Init: func() any {
-			var g gameState
-			for i := range g.cards {
-				if g.cards[i].sight = (sight{state: "open", round: 1}); t.rule == "approve" {
-					t.openStep(&g.cards[i])
-				}
-			}
-			return g
-		},
-		Step: func(state, in, out any) (bool, any) {
-			next, got := state.(gameState), out.(output)
-			want := t.apply(&next, in.(input))
-			if got.untold {
-				want.untold, want.verdict = true, ""
-			}
-			if !got.unknown && got != want {
-				return false, state
-			}
-			return true, next
-		},
+func (t terms) begin() (g gameState) {
+	for i := range g.cards {
+		if g.cards[i].sight = (sight{state: "open", round: 1}); t.rule == "approve" {
+			t.openStep(&g.cards[i])
+		}
 	}
+	return g
 }
 
 func describe(in input, out output) string {
