@@ -103,7 +103,7 @@ func TestGolden_EveryFormatReplaysAsItWasRecorded(t *testing.T) {
 	if *record {
 		recordGolden(t)
 	}
-	for format := 1; format < store.Format; format++ {
+	for format := 1; format <= store.Format; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
 			t.Parallel()
 			f := open(t)

@@ -53,7 +53,7 @@ func forEachFormat(t *testing.T, test func(t *testing.T, dir string)) {
 	if testing.Short() {
 		t.Skip("runs the built binary")
 	}
-	for format := 1; format < store.Format; format++ {
+	for format := 1; format <= store.Format; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) { test(t, fixtureDir(format)) })
 	}
 }

@@ -32,6 +32,7 @@ func TestMakeFixture(t *testing.T) {
 
 	s := newStory(t)
 	s.liveThroughEveryState()
+	s.involvePeople()
 	s.leaveWorkWaiting()
 	node := s.cluster.Nodes[0]
 	rig.Check(t, s.cluster.Run(t.Context(), "backup", "--out", filepath.Join(dir, backupFile)).Err)
@@ -54,7 +55,7 @@ func checkEveryBucketIsUsed(t *testing.T, path string) {
 	defer db.Close()
 	rig.Check(t, db.View(func(tx *bbolt.Tx) error {
 		return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
-			if b.Stats().KeyN == 0 {
+			if b.Stats().KeyN == 0 && string(name) != "series" { // Only format 1 writes that one.
 				return fmt.Errorf("the story leaves the bucket %s empty", name)
 			}
 			return nil
@@ -67,6 +68,9 @@ func listings(t *testing.T, api rig.Client) map[string]json.RawMessage {
 	paths := []string{
 		"/v1/cards?user=u0001", "/v1/cards?ref=T-4711", "/v1/cards?state=held", "/v1/cards?state=failed",
 		"/v1/queue/app:ops/jobs", "/v1/queue/backend:erp/jobs", "/v1/queue/backend:erp/jobs?state=dead",
+		"/v1/cards?pool=desk", "/v1/cards?pending=u0004", "/v1/cards?requester=u0005", "/v1/cards?winner=u0003",
+		"/v1/directory/ops/people", "/v1/directory/ops/departments",
+		"/v1/rotas/ops/shifts?since=2090-01-01T00:00:00Z&until=2090-01-10T00:00:00Z",
 	}
 	for _, c := range rig.Must(rig.Get[view.Page[view.Detail]](t.Context(), api, "/v1/cards"))(t).Items {
 		if c.Ref != timedRef {

@@ -92,6 +92,9 @@ func (s *story) liveThroughEveryState() {
 
 	s.Alert = json.RawMessage(firingAlert)
 	s.AlertCard = rig.Must(rig.Post[view.AlertReceipt](s.t.Context(), s.cluster.API(), "/v1/alerts/prod", s.Alert))(s.t).CardID
+}
+
+func (s *story) awaitEmptyQueue() {
 	rig.Eventually(s.t, func() error {
 		status, err := s.cluster.API().Status(s.t.Context())
 		if slices.ContainsFunc(status.Queue, func(d view.Destination) bool { return d.Waiting > 0 }) {
@@ -101,23 +104,54 @@ func (s *story) liveThroughEveryState() {
 	})
 }
 
+// involvePeople uses the directory, steps, pools and rotas. The rota's turns lie so far
+// ahead that no shift will begin, and send its notice, while the fixture is in use.
+func (s *story) involvePeople() {
+	s.post("/v1/directory/ops/sync", "{}")
+	receipt := s.send(`"app": "ops", "to": {"departments": [1]}, "rule": "poll", "priority": "low", "title": "消防演练"`)
+	s.press(&s.App.Board, receipt, "u0003", "answer")
+
+	ticket := s.send(`"app": "ops", "to": {"departments": [1]}, "rule": "claim", "hold": true, "pool": "desk", "max_held": 1, "title": "服务台"`)
+	s.press(&s.App.Board, ticket, "u0001", "claim")
+	s.post("/v1/cards/"+ticket+"/assign", `{"user": "u0003"}`)
+
+	purchase := s.send(`"app": "ops", "rule": "approve", "requester": "u0005", "title": "采购 12,800 元", "cc": {"users": ["u0004"]}, "reasons": ["超出预算"],
+		"steps": [{"name": "主管", "to": {"users": ["u0001"]}}, {"name": "财务", "to": {"users": ["u0002", "u0003"]}, "need": 2}]`)
+	s.post("/v1/cards/"+purchase+"/cosign", `{"user": "u0004"}`)
+
+	s.call(http.MethodPut, "/v1/calendar/2090", `{"year": 2090, "days": [{"name": "元旦", "date": "2090-01-02", "isOffDay": true}]}`)
+	s.call(http.MethodPut, "/v1/rotas/ops", `{"app": "ops", "time_zone": "Asia/Shanghai", "fallback": ["u0005"],
+		"layers": [{"users": ["u0002", "u0003"], "start": "2090-01-01T09:00", "turn": "1d", "days": "workdays"}]}`)
+	s.send(`"app": "ops", "to": {"rota": "ops"}, "rule": "claim", "priority": "high", "title": "三楼断网"`)
+}
+
 // leaveWorkWaiting pauses the queue, so that opening the data changes nothing.
 func (s *story) leaveWorkWaiting() {
 	const people = `"app": "ops", "to": {"users": ["u0004", "u0005"]}, `
 	order := s.send(people + `"rule": "claim", "title": "处理中", "backend": "erp"`)
+	// It is in the chat, so that its expiry changes no listed queue.
+	s.send(`"bot": "oncall", "to": {"chat": "wr-oncall"}, "rule": "claim", "title": "定时", "ref": "` + timedRef + `", "expires_in": "30d"`)
+	s.awaitEmptyQueue()
 	for _, destination := range []string{"app:ops", "bot:oncall", "backend:erp", "feed:audit"} {
 		s.post("/v1/queue/"+destination+"/pause", "{}")
 	}
 	s.press(&s.App.Board, order, "u0004", "claim")
+	s.call(http.MethodPatch, "/v1/cards/"+order, `{"text": "改过的说明"}`)
 	s.post("/v1/cards", "{"+people+`"rule": "poll", "title": "问卷", "questions": [{"title": "楼层", "options": ["一楼", "二楼"]}]}`)
-	s.post("/v1/cards", "{"+people+`"rule": "claim", "title": "定时", "ref": "`+timedRef+`", "expires_in": "30d"}`)
 }
 
 func (s *story) post(path, body string) (id string) {
 	s.t.Helper()
+	return s.call(http.MethodPost, path, body)
+}
+
+func (s *story) call(method, path, body string) (id string) {
+	s.t.Helper()
 	time.Sleep(2 * time.Millisecond) // listings tell cards apart by their times
 	api := s.cluster.API().WithKey(fmt.Sprint(time.Now().UnixNano()))
-	return rig.Must(rig.Post[struct{ ID string }](s.t.Context(), api, path, body))(s.t).ID
+	var answer struct{ ID string }
+	rig.Check(s.t, api.Call(s.t.Context(), method, path, body, &answer))
+	return answer.ID
 }
 
 func (s *story) send(members string) (id string) {
