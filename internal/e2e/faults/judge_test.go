@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"hash/maphash"
 	"math"
 	"time"
 
@@ -21,7 +22,11 @@ type unseen input
 
 // judge looks for an order of a history's operations that the model agrees with.
 func (t terms) judge(history []porcupine.Operation) porcupine.CheckResult {
-	model := porcupine.Model{Init: func() any { return t.begin() }, Step: t.step}
+	seed := maphash.MakeSeed()
+	model := porcupine.Model{Init: func() any { return t.begin() }, Step: t.step, Hash: func(state any) uint64 {
+		game, _ := state.(gameState)
+		return maphash.Comparable(seed, game.cards)
+	}}
 	return porcupine.CheckOperationsTimeout(model, untangle(history), time.Minute)
 }
 

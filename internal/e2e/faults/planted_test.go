@@ -135,7 +135,7 @@ func TestChecks_CatchPlantedBugs(t *testing.T) {
 			// A bug shows only if a fault meets it at the right moment, so go on until one does.
 			r.perRound = 8
 			r.promptly = p.caughtBy == linearizable // which would catch most bugs first
-			err := r.rounds(deal(kinds, *seedFlag, 10*r.perRound))
+			err := r.rounds(deal(kinds, *seedFlag, 30*r.perRound))
 			if !errors.Is(err, p.caughtBy) {
 				t.Fatalf("got %v, want %q", err, p.caughtBy)
 			}

@@ -210,6 +210,8 @@ func (r *run) round(first int, faults []fault) {
 	switches.MaxReplyLag = min(pick(rnd, 0, 100*time.Millisecond, 5*time.Second), time.Duration(first)*time.Second)
 	// A reply is judged as the phone would show it, and this would leave another reply's words on it.
 	switches.GreyIsFinal = false
+	// With this, a pool's presses alone can fill their chat's minute, and a refused send would pass for dibs's fault.
+	switches.BotUpdatesCount = false
 	r.Company.Sim.SetSwitches(switches)
 	r.replyLag = switches.MaxReplyLag
 

@@ -27,9 +27,9 @@ const (
 )
 
 // awaitStop waits for one of the nodes to stop because of its data.
-func (b *blow) awaitStop(patience time.Duration, why string, nodes ...*rig.Node) error {
+func (b *blow) awaitStop(why string, nodes ...*rig.Node) error {
 	var n *rig.Node
-	if rig.Poll(b.ctx, patience, func() error {
+	if rig.Poll(b.ctx, stopPatience, func() error {
 		i := slices.IndexFunc(nodes, func(n *rig.Node) bool { return !n.Running() })
 		if i < 0 {
 			return errors.New("running")
@@ -65,7 +65,7 @@ func putBackOldCopy(b *blow) error {
 	if err := errors.Join(n.Wipe(), os.Rename(copied, n.DataDir()), n.Start()); err != nil {
 		return err
 	}
-	if err := b.awaitStop(stopPatience, "gone back in time", n); err != nil {
+	if err := b.awaitStop("gone back in time", n); err != nil {
 		return err
 	}
 	return b.cure()
@@ -109,13 +109,13 @@ func startTwin(b *blow) error {
 		thaw()
 		_ = rig.Poll(b.ctx, rig.Patience, func() error { return b.pressProbe(original) }) // The workload writes too.
 		rig.Pause(b.ctx, newsTravels)
-		return errors.Join(twin.Start(), b.awaitStop(stopPatience, "twin", twin))
+		return errors.Join(twin.Start(), b.awaitStop("twin", twin))
 	}
 	// It has missed nothing, and may be taken for the node. Then the original must stop.
 	err = twin.Start()
 	b.endure()
 	thaw()
-	if err := errors.Join(err, b.awaitStop(stopPatience, "twin", original, twin)); err != nil {
+	if err := errors.Join(err, b.awaitStop("twin", original, twin)); err != nil {
 		return err
 	}
 	if !original.Running() {
@@ -163,7 +163,7 @@ func flipBit(b *blow) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(b.awaitStop(stopPatience, "damaged", n), b.cure())
+	return errors.Join(b.awaitStop("damaged", n), b.cure())
 }
 
 // readProbe asks the victim for the probe until it has answered truly, or has stopped.

@@ -133,7 +133,7 @@ func (g *game) play() error {
 		}
 		return nil
 	})
-	for waves := 1 + cards + len(g.steps) + g.rnd.IntN(5); waves > 0 && rig.Pause(g.ctx, between(g.rnd, 0, 300*time.Millisecond)); waves-- {
+	for waves := 2*cards + len(g.steps) + g.rnd.IntN(5); waves > 0 && rig.Pause(g.ctx, between(g.rnd, 0, 300*time.Millisecond)); waves-- {
 		var wave []func()
 		for range 1 + g.rnd.IntN(5) {
 			act, node := g.nextAct(), pick(g.rnd, g.Nodes...)
@@ -192,7 +192,7 @@ func (g *game) nextAct() (act func(*rig.Node)) {
 			input{move: "assign", user: pick(g.rnd, g.users...), from: pick(g.rnd, g.users[:players]...)},
 			input{move: "assign", user: pick(g.rnd, g.users...), from: pick(g.rnd, g.users...)},
 			input{move: "cosign", user: pick(g.rnd, g.users...)}))
-	case dice < 10 && g.rule == "claim":
+	case dice < 10 && g.rule == "claim", dice < 14 && g.maxHeld > 0:
 		act = g.newOrder(input{card: nth, move: "assign", user: g.somebody(), from: pick(g.rnd, "", "", "", g.somebody())})
 	default:
 		act = g.newPress(nth)
