@@ -1,11 +1,11 @@
 #!/bin/bash
-# Installs the .deb on three systemd hosts as docs/getting-started.md says, puts
-# the nginx sample in front, and takes the cluster through its bad days against
-# the simulator of WeCom.
+# Installs an earlier release on three systemd hosts as docs/getting-started.md says,
+# puts the nginx sample in front, upgrades it under load, and takes the cluster through
+# its bad days against the simulator of WeCom.
 #
-#   sudo env "PATH=$PATH:/usr/sbin" deploy/test-systemd.sh dist/dibs_1.2.3_linux_amd64.deb [ROOT]
+#   sudo env "PATH=$PATH:/usr/sbin" deploy/test-systemd.sh EARLIER.deb NEW.deb [ROOT]
 #
-# It needs the tarball beside the .deb, and Go, curl, jq, nginx, iproute2, procps
+# It needs the tarball beside NEW.deb, and Go, curl, jq, nginx, iproute2, procps
 # and systemd-container. ROOT is a Debian tree with systemd; without it,
 # debootstrap makes one (from $MIRROR, if set).
 # The hosts are containers, and all traffic stays in network namespaces that the
@@ -13,13 +13,15 @@
 set -euo pipefail
 shopt -s inherit_errexit
 
-deb=$(realpath "${1:?usage: $0 PACKAGE.deb [ROOT]}")
-root=${2:-}
+deb=$(realpath "${2:?usage: $0 EARLIER.deb NEW.deb [ROOT]}")
+earlier=$(realpath "$1")
+root=${3:-}
 fail() { echo "FAILED: $*" >&2; exit 1; }
 
 # What is missing would otherwise show only after minutes.
 ((EUID == 0)) || fail "run this as root"
-[ -f "$deb" ] && [ -f "${deb%.deb}.tar.gz" ] || fail "give a .deb with its tarball beside it, as deploy/build.sh leaves them"
+[ -f "$earlier" ] || fail "there is no $earlier"
+[ -f "$deb" ] && [ -f "${deb%.deb}.tar.gz" ] || fail "give the new .deb with its tarball beside it, as deploy/build.sh leaves them"
 for tool in go curl jq nginx ip pgrep systemd-nspawn; do
 	command -v $tool >/dev/null || fail "$tool is not on root's PATH; the top of this script lists what it needs"
 done
@@ -149,7 +151,7 @@ new_card() {
 	local card
 	card=$(client send --json --app ops --rule claim --everyone --title "$1" | jq -er .id)
 	eventually is 50 company GET "/copies/$card"
-	echo "$card"
+	echo "$card" | tee -a "$work/cards"
 }
 
 race() {
@@ -157,6 +159,11 @@ race() {
 	tally=$(company POST "/race/$1")
 	echo "$tally"
 	jq -e '.won == 1 and .lost == 49 and .slowest_ms < 5000 and .violations == 0' <<<"$tally" >/dev/null || fail "the race for $1"
+}
+
+# keep_racing races for one new card after another, until it is told that it has done enough.
+keep_racing() {
+	until [ -e "$work/enough" ]; do race "$(new_card "During the upgrade")"; done
 }
 
 step "Boot three hosts"
@@ -168,10 +175,11 @@ make_network
 for node in "${nodes[@]}"; do boot "$node"; done
 on n1 systemctl --version | sed 1q
 
-step "Install: the five commands"
+step "Install the earlier release: the five commands"
 for node in "${nodes[@]}"; do
 	cp "$deb" "$work/$node/root/dibs.deb"
-	on "$node" dpkg -i /root/dibs.deb >/dev/null
+	cp "$earlier" "$work/$node/root/earlier.deb"
+	on "$node" dpkg -i /root/earlier.deb >/dev/null
 done
 start_hub
 on n1 dibs init --out /root/cluster n1=10.0.0.1 n2=10.0.0.2 n3=10.0.0.3 >/dev/null
@@ -198,8 +206,25 @@ eventually company POST /check
 for node in "${nodes[@]}"; do eventually compgen -G "$work/$node/var/backups/dibs/*.backup"; done
 on n2 dibs doctor
 
-step "A claim through nginx"
-card=$(new_card "All well")
+step "A rolling upgrade, and the raise of the format, under load"
+card=$(new_card "Sent before the upgrade")
+keep_racing &
+racing=$!
+servers+=("$racing")
+for node in "${nodes[@]}"; do
+	pid=$(unit "$node" MainPID)
+	on "$node" dpkg -i /root/dibs.deb >/dev/null
+	is "$pid" unit "$node" MainPID || fail "the package restarted $node by itself"
+	on "$node" systemctl restart dibs
+	healthy "$node"
+done
+on n1 dibs member raise-format
+touch "$work/enough"
+wait "$racing" || fail "the races during the upgrade"
+kill -HUP "$(cat "$work/nginx.pid")" # The package has brought a new sample.
+on n2 dibs doctor
+
+step "A claim through nginx, on a card of the earlier release"
 race "$card"
 eventually is 0 company GET "/copies/$card"
 
@@ -240,16 +265,6 @@ race "$card"
 ip -n "$id-hub" link set "$was" up
 healthy
 
-step "A rolling upgrade"
-for node in "${nodes[@]}"; do
-	pid=$(unit "$node" MainPID)
-	on "$node" dpkg -i /root/dibs.deb >/dev/null
-	is "$pid" unit "$node" MainPID || fail "the package restarted $node by itself"
-	on "$node" systemctl restart dibs
-	healthy "$node"
-done
-on n1 dibs member raise-format
-
 step "Renew the certificates"
 on n1 dibs init --out /root/cluster --renew
 for node in "${nodes[@]}"; do
@@ -288,7 +303,7 @@ healthy
 
 step "A backup and a restore through nginx"
 client backup --out "$work/dibs.backup"
-is 5 jq .cards.stored < <(client backup verify --json "$work/dibs.backup") || fail "the backup does not hold the 5 cards"
+is "$(wc -l <"$work/cards")" jq .cards.stored < <(client backup verify --json "$work/dibs.backup") || fail "the backup does not hold every card"
 client restore --force "$work/dibs.backup" </dev/null
 eventually paused
 on n1 dibs queue jobs
