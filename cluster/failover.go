@@ -47,12 +47,13 @@ func (r *replica) replaceIfDead(route *route, while time.Duration) {
 func (r *replica) isHeir(route *route) bool {
 	voters := slices.DeleteFunc(r.servers(), func(s server) bool { return !s.Voter })
 	followers := slices.DeleteFunc(slices.Clone(voters), func(s server) bool { return s.ID == route.leader.ID })
-	ctx, cancel := context.WithTimeout(route.ctx, resendInterval)
+	// Each question needs a handshake, which takes long on a busy or distant node.
+	ctx, cancel := context.WithTimeout(route.ctx, r.raft.ReloadableConfig().ElectionTimeout)
 	defer cancel()
 	views := eachAtOnce(followers, func(s server) (leaderless, error) {
 		return ask[leaderless](ctx, r.calls, s, callLeaderless, route.term)
 	})
-	return heir(views, len(voters)) == r.self.Name && route.ctx.Err() == nil
+	return heir(views, len(voters)) == r.self.Name && r.seemsDead(route) && route.ctx.Err() == nil
 }
 
 // heir is the one follower that should stand, or nobody. A majority must take the leader

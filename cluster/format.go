@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -56,7 +57,11 @@ func (m *Membership) answerRaiseFormat(ctx context.Context, to int) (none, error
 
 // allSupport wants every member to be running, in a release that supports a format.
 func (m *Membership) allSupport(ctx context.Context, format int) error {
-	for _, a := range m.calls.greet(ctx, m.replica.servers()) {
+	answers := m.calls.greet(ctx, m.replica.servers())
+	if slices.ContainsFunc(answers, func(a Answer[hello]) bool { return a.Err != nil }) {
+		answers = m.calls.greet(ctx, m.replica.servers()) // It may only have been busy.
+	}
+	for _, a := range answers {
 		if a.Err != nil {
 			return refuse("every member must take part, and %s does not answer; start it or remove it: %v", a.Member, a.Err)
 		}
