@@ -10,7 +10,7 @@ import (
 // bytes on every node. An unknown field is an error: a node that skipped one
 // would diverge without a word.
 var (
-	encoding = must(cbor.EncOptions{Sort: cbor.SortCoreDeterministic}.EncMode())
+	encoding = must(cbor.EncOptions{Sort: cbor.SortCoreDeterministic}.UserBufferEncMode())
 	decoding = must(cbor.DecOptions{ExtraReturnErrors: cbor.ExtraDecErrorUnknownField}.DecMode())
 )
 

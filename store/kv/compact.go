@@ -43,11 +43,10 @@ func copySome(from, to *Tx, at Place, sealed bool) (next Place) {
 			return Place{b, k}
 		}
 		if sealed && b != Meta {
-			value = seal(b, k, value)
+			to.write(b, newChange(b, k, value, true))
 		} else {
-			value = from.bucket(b).Get(k)
+			to.write(b, &change{key: k, stored: from.bucket(b).Get(k)})
 		}
-		to.write(b, &change{key: k, value: value})
 	}
 	return Place{Bucket: b + 1}
 }

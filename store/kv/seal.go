@@ -21,9 +21,10 @@ func checksum(b Bucket, k, value []byte) uint32 {
 	return crc32.Update(crc32.Update(uint32(b)<<16|uint32(len(k)), castagnoli, k), castagnoli, value)
 }
 
-func seal(b Bucket, k, value []byte) []byte {
-	stored := append(make([]byte, 0, sealSize+len(value)), sealMark)
-	return append(binary.BigEndian.AppendUint32(stored, checksum(b, k, value)), value...)
+// seal fills in the bytes that have been left before a value.
+func seal(b Bucket, k, stored []byte) {
+	stored[0] = sealMark
+	binary.BigEndian.PutUint32(stored[1:], checksum(b, k, stored[sealSize:]))
 }
 
 // unseal returns the value of a stored record, and whether the record is sound.

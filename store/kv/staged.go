@@ -9,14 +9,36 @@ import (
 // change is the newest write to a key that the file does not hold yet.
 type change struct {
 	key     Key
-	value   []byte
+	stored  []byte // as the file will hold it
 	sealed  bool
 	deleted bool
 	serial  uint64 // of its transaction
 }
 
+// newChange copies a key and a value into one allocation. Like the file's, neither has room
+// to spare, which two readers might both append to.
+func newChange(b Bucket, k Key, value []byte, sealed bool) *change {
+	both := append(make([]byte, 0, len(k)+sealSize+len(value)), k...)
+	both = append(both, make([]byte, sealSize)...)
+	both = append(both, value...)
+	c := &change{key: both[:len(k):len(k)], stored: both[len(k):], sealed: sealed}
+	if sealed {
+		seal(b, c.key, c.stored)
+	} else {
+		c.stored = c.stored[sealSize:]
+	}
+	return c
+}
+
+func (c *change) value() []byte {
+	if c.sealed {
+		return c.stored[sealSize:]
+	}
+	return c.stored
+}
+
 // size is roughly the memory that a change takes.
-func (c *change) size() int { return len(c.key) + len(c.value) + 128 }
+func (c *change) size() int { return len(c.key) + len(c.stored) + 128 }
 
 // staged are the changes that lie over the file until they are saved. Once readers can
 // see one it is never altered: the next transaction copies the parts that it changes.
@@ -107,7 +129,7 @@ func (tx *Tx) scan(c cursor, d direction, prefix, from Key, yield func(Key, []by
 			return false
 		}
 		if yieldUpTo(ch.key); going && !ch.deleted {
-			going = yield(ch.key, ch.value)
+			going = yield(ch.key, ch.value())
 		}
 		if going && bytes.Equal(k, ch.key) {
 			k, v = step(c)

@@ -19,8 +19,9 @@ import (
 type Tx struct {
 	btx     *bbolt.Tx
 	staged  *staged
-	staging bool   // writes go to staged
-	probe   change // for look-ups in staged
+	staging bool         // writes go to staged
+	probe   change       // for look-ups
+	encoded bytes.Buffer // for Put
 	buckets [bucketCount]*bbolt.Bucket
 	seekers [bucketCount]cursor // kept, because bbolt's Get makes one each time
 	guard   *guard
@@ -92,13 +93,13 @@ func (tx *Tx) First(b Bucket, prefix Key) (Key, bool) {
 }
 
 func (tx *Tx) lookUp(b Bucket, k Key) (value []byte, ok bool) {
+	tx.probe.key = append(tx.probe.key[:0], k...) // so that the caller's can stay on its stack
 	if changes := tx.staged.buckets[b]; changes != nil {
-		tx.probe.key = k
 		if c, changed := changes.Get(&tx.probe); changed {
-			return c.value, !c.deleted
+			return c.value(), !c.deleted
 		}
 	}
-	if found, value := tx.seeker(b).seek(k); bytes.Equal(found, k) {
+	if found, value := tx.seeker(b).seek(tx.probe.key); bytes.Equal(found, k) {
 		return value, true
 	}
 	return nil, false
@@ -126,13 +127,15 @@ func (tx *Tx) Get(b Bucket, k Key, into any) bool {
 }
 
 // Put encodes and stores a record.
-func (tx *Tx) Put(b Bucket, k Key, record any) { tx.putValue(b, k, Encode(record)) }
+func (tx *Tx) Put(b Bucket, k Key, record any) {
+	tx.encoded.Reset()
+	Check(encoding.MarshalToBuffer(record, &tx.encoded))
+	tx.PutRaw(b, k, tx.encoded.Bytes())
+}
 
 // PutRaw stores a value.
-func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) { tx.putValue(b, k, append([]byte{}, value...)) }
-
-func (tx *Tx) putValue(b Bucket, k Key, value []byte) {
-	tx.write(b, &change{key: k, value: value, sealed: tx.sealing || !b.inFormat1()})
+func (tx *Tx) PutRaw(b Bucket, k Key, value []byte) {
+	tx.write(b, newChange(b, k, value, tx.sealing || !b.inFormat1()))
 }
 
 // Seal gives a checksum to whatever the transaction stores from now on. A release
@@ -141,7 +144,7 @@ func (tx *Tx) Seal() { tx.sealing = true }
 
 // PutPlain is Put with no checksum, for a record that every release must be able to read.
 func (tx *Tx) PutPlain(b Bucket, k Key, record any) {
-	tx.write(b, &change{key: k, value: Encode(record)})
+	tx.write(b, newChange(b, k, Encode(record), false))
 }
 
 func (tx *Tx) write(b Bucket, c *change) {
@@ -152,20 +155,15 @@ func (tx *Tx) write(b Bucket, c *change) {
 		if !tx.staging {
 			Check(bolterrors.ErrTxNotWritable)
 		}
-		// Like the file's, they have no room to spare, which two readers might both append to.
-		c.key, c.value, c.serial = slices.Clip(bytes.Clone(c.key)), slices.Clip(c.value), tx.staged.serial
+		c.serial = tx.staged.serial
 		tx.staged.add(b, c)
 		return
 	}
 	defer blameFile(b)
-	tx.checkPage(b, c.key)
-	switch {
-	case c.deleted:
+	if tx.checkPage(b, c.key); c.deleted {
 		Check(tx.bucket(b).Delete(c.key))
-	case c.sealed:
-		Check(tx.bucket(b).Put(c.key, seal(b, c.key, c.value)))
-	default:
-		Check(tx.bucket(b).Put(c.key, c.value))
+	} else {
+		Check(tx.bucket(b).Put(c.key, c.stored))
 	}
 }
 
@@ -177,10 +175,12 @@ func (tx *Tx) checkPage(b Bucket, k Key) {
 }
 
 // Mark adds a key to an index.
-func (tx *Tx) Mark(b Bucket, k Key) { tx.putValue(b, k, []byte{}) }
+func (tx *Tx) Mark(b Bucket, k Key) { tx.PutRaw(b, k, nil) }
 
 // Delete removes a key, if it is there.
-func (tx *Tx) Delete(b Bucket, k Key) { tx.write(b, &change{key: k, deleted: true}) }
+func (tx *Tx) Delete(b Bucket, k Key) {
+	tx.write(b, &change{key: slices.Clip(bytes.Clone(k)), deleted: true})
+}
 
 // Move replaces one key of an index by another. Either may be nil.
 func (tx *Tx) Move(b Bucket, from, to Key) {
