@@ -97,6 +97,22 @@ func (d Directory) Member(user string) (m Member, ok bool) {
 	return m, ok
 }
 
+// Member is Directory.Member outside a transaction. All the losers of a race ask for
+// one name, so it is read once between two commits.
+func (s *Store) Member(app card.Destination, user string) (m Member, ok bool) {
+	key, known := [2]string{string(app), user}, &s.latest.Load().members
+	if found, ok := known.Load(key); ok {
+		return found.(Member), true
+	}
+	_ = s.View(func(tx *Tx) error { // A store that cannot be read stops the node.
+		if m, ok = tx.Directory(app).Member(user); ok {
+			known.Store(key, m)
+		}
+		return nil
+	})
+	return m, ok
+}
+
 // Department looks a department up.
 func (d Directory) Department(id int64) (department Department, ok bool) {
 	ok = d.tx.kv.Get(kv.Directory, d.numbered(departmentLetter, id), &department)

@@ -87,9 +87,11 @@ func (rs *rosters) use(r Roster, cards int) {
 // from yields the card.UserKey of each member from the given one on, in order.
 func (rs *rosters) from(r Roster, from string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, chunk := range kv.Records[[]string](rs.tx.kv, kv.Rosters, r.chunks(), r.chunks().Tail(from)) {
-			for _, user := range chunk {
-				if user >= from && !yield(user) {
+		for k, data := range rs.tx.kv.Scan(kv.Rosters, r.chunks(), r.chunks().Tail(from)) {
+			chunk := rs.decode(k, data)
+			first, _ := slices.BinarySearch(chunk, from)
+			for _, user := range chunk[first:] {
+				if !yield(user) {
 					return
 				}
 			}
@@ -98,22 +100,23 @@ func (rs *rosters) from(r Roster, from string) iter.Seq[string] {
 }
 
 func (rs *rosters) holds(r Roster, user string) bool {
-	user = card.UserKey(user)
-	from := r.chunks().Tail(user)
-	k := rs.tx.kv.Seek(kv.Rosters, from[:len(from)-len(user)], from)
-	if k == nil {
-		return false
+	key := card.UserKey(user)
+	for next := range rs.from(r, key) {
+		return next == key
 	}
-	if rs.chunks[string(k)] == nil {
+	return false
+}
+
+func (rs *rosters) decode(k kv.Key, data []byte) []string {
+	chunk, decoded := rs.chunks[string(k)]
+	if !decoded {
 		if rs.chunks == nil || len(rs.chunks) == chunksKept {
 			rs.chunks = map[string][]string{}
 		}
-		var chunk []string
-		rs.tx.kv.Get(kv.Rosters, k, &chunk)
+		kv.Check(kv.Decode(data, &chunk))
 		rs.chunks[string(k)] = chunk
 	}
-	_, found := slices.BinarySearch(rs.chunks[string(k)], user)
-	return found
+	return chunk
 }
 
 // Recipients lists the card.UserKey of everybody whom a message reaches, in

@@ -9,6 +9,7 @@
 package store
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"dibs/store/kv"
@@ -28,9 +29,13 @@ type commit struct {
 	format   int
 	// passed is closed at the next commit.
 	passed chan struct{}
+	// members holds each Member that has been looked up since.
+	members sync.Map
 }
 
-func commitOf(tx *Tx) *commit { return &commit{tx.Position(), tx.Format(), make(chan struct{})} }
+func commitOf(tx *Tx) *commit {
+	return &commit{position: tx.Position(), format: tx.Format(), passed: make(chan struct{})}
+}
 
 // Position is how much of the log a store holds.
 type Position struct {

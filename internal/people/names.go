@@ -112,11 +112,4 @@ func (n Namer) listed(user string) bool {
 	return listed
 }
 
-func (n Namer) stored(user string) (m store.Member, listed bool) {
-	// A store that cannot be read stops the node. Until then, an id will do.
-	_ = n.store.View(func(tx *store.Tx) error {
-		m, listed = tx.Directory(n.app).Member(user)
-		return nil
-	})
-	return m, listed
-}
+func (n Namer) stored(user string) (store.Member, bool) { return n.store.Member(n.app, user) }
