@@ -7,11 +7,19 @@ import (
 	"dibs/store"
 )
 
-// sweepGap lets one sweep take many expired records.
-const sweepGap = time.Minute
+const (
+	// sweepGap lets one sweep take many expired records.
+	sweepGap = time.Minute
+	// choreGap keeps a stream of commits from having the chores looked at after each.
+	choreGap = 20 * time.Millisecond
+)
 
 // dispatchChores commits the commands that are due by the clock alone.
 func (t *term) dispatchChores(tx *store.Tx) {
+	if t.choresAt <= t.now.Add(choreGap) && !t.due(t.choresAt) { // A later time means that the clock was set back.
+		return
+	}
+	t.choresAt = t.now.Add(choreGap)
 	setup := t.settings
 	if at := tx.NextTick(); at != 0 && t.due(at) {
 		t.chore("timers", func() error { return commit(t, store.Tick{}) })

@@ -80,7 +80,12 @@ func (d *destination) read(tx *store.Tx, ref queue.Ref) {
 		return // It is read again when it ends.
 	}
 	d.backlog.remove(ref.ID)
-	job := tx.Queue.Job(ref)
+	var job queue.Job
+	if d.isChannel() {
+		job = tx.Queue.Job(ref)
+	} else if h := tx.Queue.Header(ref); h != nil { // The rest of a call is most of a card.
+		job = h
+	}
 	if job == nil {
 		delete(d.whole, ref.ID)
 	} else if h := job.Head(); tx.Queue.IsReady(h) {

@@ -37,6 +37,7 @@ type term struct {
 	destinations map[card.Destination]*destination
 	running      map[task]bool
 	sweptAt      card.Time
+	choresAt     card.Time // when they may next be looked at
 	// now and settings stay the same throughout a dispatch, which sets wakeAt.
 	now, wakeAt card.Time
 	settings    *setup
