@@ -52,6 +52,7 @@ func fill(ctx context.Context, path string, format int, firm company, now time.T
 		f.add(store.Encode(store.RaiseFormat{To: format}))
 		if format >= 2 {
 			f.add(store.Encode(firm.reading()))
+			f.add(store.Encode(store.Tick{})) // The review that a first reading begins must not be left to the timed work.
 		}
 		for _, queue := range []card.Destination{appQueue, backendQueue} {
 			f.add(store.Encode(store.Control{Destination: queue, Action: store.Pause}))
