@@ -177,6 +177,7 @@ func TestStuck_ComesAndGoesWithTheDirectory(t *testing.T) {
 		id := f.createFor(card.Spec{Rule: card.RuleApprove, NeedAll: true, Requester: requester}, departments(2))
 		for revision, active := range []bool{false, true, false} {
 			presstest.Do(f.Rig, store.UpdateDirectory{App: ops, Revision: uint64(revision + 1), Members: []store.Member{{ID: leaver, Active: active}}, Last: true})
+			time.Sleep(choreGap) // on the simulated clock
 			if synctest.Wait(); f.Detail(id).Card.Stuck == active || f.Detail(id).Card.Need() != 2 {
 				f.t.Fatalf("with the approver active: %v, %+v", active, f.Detail(id).Card.Status)
 			}
