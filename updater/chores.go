@@ -10,17 +10,22 @@ import (
 const (
 	// sweepGap lets one sweep take many expired records.
 	sweepGap = time.Minute
-	// choreGap keeps a stream of commits from having the chores looked at after each.
+	// choreGap keeps a stream of commits from having the timers and rotas looked at after each.
 	choreGap = 20 * time.Millisecond
 )
 
 // dispatchChores commits the commands that are due by the clock alone.
 func (t *term) dispatchChores(tx *store.Tx) {
+	setup := t.settings
+	for name, target := range setup.targets {
+		if name.Kind() == card.Feed {
+			t.dispatchFeed(tx, name, target.window)
+		}
+	}
 	if t.choresAt <= t.now.Add(choreGap) && !t.due(t.choresAt) { // A later time means that the clock was set back.
 		return
 	}
 	t.choresAt = t.now.Add(choreGap)
-	setup := t.settings
 	if at := tx.NextTick(); at != 0 && t.due(at) {
 		t.chore("timers", func() error { return commit(t, store.Tick{}) })
 	}
@@ -29,11 +34,6 @@ func (t *term) dispatchChores(tx *store.Tx) {
 		t.chore("retention", func() error { return t.sweep(setup.retention) })
 	}
 	t.dispatchRotas(tx)
-	for name, target := range setup.targets {
-		if name.Kind() == card.Feed {
-			t.dispatchFeed(tx, name, target.window)
-		}
-	}
 }
 
 func (t *term) chore(name card.Destination, do func() error) {
