@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+
 	"dibs/internal/card"
 	"dibs/store/kv"
 )
@@ -42,6 +44,10 @@ type sendRecord struct {
 	Stale  bool   `cbor:"3,keyasint,omitempty"`
 	// Job is the one that makes the send, while it waits.
 	Job uint64 `cbor:"4,keyasint,omitempty" since:"2"`
+
+	// stored is the record as it was read. A change of the card looks at all its sends,
+	// and leaves those of earlier steps as they were.
+	stored []byte
 }
 
 // loadedCard is a card that a transaction has loaded.
@@ -110,8 +116,10 @@ func (c *loadedCard) insert() *loadedCard {
 func (c *loadedCard) send(n int) *sendRecord {
 	s := c.sends[n]
 	if s == nil {
-		s = &sendRecord{}
-		c.tx.kv.Get(kv.Sends, cardKey(c.id).Short(n), s)
+		s = &sendRecord{stored: c.tx.kv.Raw(kv.Sends, cardKey(c.id).Short(n))}
+		if s.stored != nil {
+			kv.Check(kv.Decode(s.stored, s))
+		}
 		if c.sends == nil {
 			c.sends = map[int]*sendRecord{}
 		}
@@ -123,7 +131,10 @@ func (c *loadedCard) send(n int) *sendRecord {
 func (c *loadedCard) save() {
 	c.tx.kv.Put(kv.Cards, c.id[:], &c.cardRecord)
 	for n, s := range c.sends {
-		c.tx.kv.Put(kv.Sends, cardKey(c.id).Short(n), s)
+		if record := kv.Encode(s); !bytes.Equal(record, s.stored) {
+			c.tx.kv.PutRaw(kv.Sends, cardKey(c.id).Short(n), record)
+			s.stored = record
+		}
 	}
 	c.reindex()
 	c.edited = false
