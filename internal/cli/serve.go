@@ -68,7 +68,7 @@ message names the cure.`,
 
 // heapFloor is allocated and never touched. A node's data lies in a mapped file, so
 // its live heap is tiny, and a burst would set off the collector every few milliseconds.
-const heapFloor = 32 << 20
+const heapFloor = 24 << 20
 
 func serve(ctx context.Context, n *node.Node, hangUps <-chan os.Signal) error {
 	defer runtime.KeepAlive(make([]byte, heapFloor))

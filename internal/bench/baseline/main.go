@@ -29,7 +29,7 @@ const (
 	// These are the same as in dibs.
 	patience  = 3800 * time.Millisecond
 	maxBody   = 128 << 10
-	heapFloor = 32 << 20
+	heapFloor = 24 << 20
 )
 
 // decider records user as the winner of a task that has none, and returns the winner.
