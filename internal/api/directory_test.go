@@ -48,6 +48,7 @@ func TestDirectory_Search(t *testing.T) {
 
 func TestDirectory_SaysWhyThereIsNone(t *testing.T) {
 	s := start(t)
+	s.Post("/v1/directory/ops/sync", "").Want(http.StatusOK) // Or the first reading could land late.
 	s.Nodes[0].Replace("[apps.ops]\n", "[apps.ops]\ndirectory = false\n")
 	s.Get("/v1/directory/ops/people").Want(http.StatusConflict, "set directory = true in [apps.ops]")
 	s.Post("/v1/directory/ops/sync", "").Want(http.StatusConflict, "turned off")

@@ -47,11 +47,9 @@ func TestPeople_OfAGroupArePendingUntilTheyAnswer(t *testing.T) {
 func TestPeople_OfAGroupAreSaidToBeUnknownWithoutADirectory(t *testing.T) {
 	t.Parallel()
 	s := apitest.Start(t, apitest.Config{})
+	s.Post("/v1/directory/ops/sync", "").Want(http.StatusOK) // Or the first reading could land late.
 	s.Nodes[0].Replace("[apps.ops]\n", "[apps.ops]\ndirectory = false\n")
-	if err := s.Nodes[0].Reload(); err != nil {
-		t.Fatal(err)
-	}
-	apitest.Eventually(t, "the directory is gone", func() bool { return s.Get("/v1/directory/ops/people").Status == http.StatusConflict })
+	s.Await("/v1/status", `{"state":"off","people":0`)
 	const poll = `"rule": "poll", "to": {"departments": [1]}`
 	s.Get("/v1/cards/"+s.Create(poll)+"/people?status=pending").Want(http.StatusOK, `"items":[]`, "are unknown")
 	s.Post("/v1/cards", apitest.Card(poll+`, "need": "all"`)).Want(http.StatusUnprocessableEntity, "directory")

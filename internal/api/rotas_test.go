@@ -19,8 +19,9 @@ import (
 
 // rotaOf is a rota whose first user's turn began yesterday, and lasts a month.
 func rotaOf(users ...string) string {
+	shanghai := time.FixedZone("", 8*60*60) // The rota's dates are not this machine's.
 	return fmt.Sprintf(`{"app": "ops", "fallback": ["u0020"], "layers": [{"users": ["%s"], "start": %q, "turn": "30d"}]}`,
-		strings.Join(users, `", "`), time.Now().AddDate(0, 0, -1).Format(time.DateOnly))
+		strings.Join(users, `", "`), time.Now().In(shanghai).AddDate(0, 0, -1).Format(time.DateOnly))
 }
 
 func stretch(user string, start, end time.Duration) string {
