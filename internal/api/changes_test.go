@@ -73,13 +73,14 @@ func TestSteps_AWithdrawalAndTheLastApprovalHaveOneOutcome(t *testing.T) {
 func TestSteps_AreRefusedIfNobodyCouldDecideThem(t *testing.T) {
 	s := start(t)
 	for members, field := range map[string]string{
-		inSteps("lisi", "U0001"):                                 "steps[1].to",
-		inSteps():                                                "steps",
-		inSteps("lisi") + `, "need": 2`:                          "need",
-		inSteps("lisi") + `, "to": {"users": ["a"]}`:             "to",
-		inSteps("lisi") + `, "rule": "claim", "requester": ""`:   "steps",
-		inSteps("lisi") + `, "app": "", "bot": "oncall"`:         "steps",
-		inSteps("@all"):                                          "steps[0].to.users[0]",
+		inSteps("lisi", "U0001"):                               "steps[1].to",
+		inSteps():                                              "steps",
+		inSteps("lisi") + `, "need": 2`:                        "need",
+		inSteps("lisi") + `, "to": {"users": ["a"]}`:           "to",
+		inSteps("lisi") + `, "rule": "claim", "requester": ""`: "steps",
+		inSteps("lisi") + `, "app": "", "bot": "oncall"`:       "steps",
+		inSteps("lisi") + `, "expires_in": "1d", "steps": [{"to": {"users": ["lisi"]}, "expires_in": "2d"}]`: "steps[0].expires_in",
+		inSteps("@all"): "steps[0].to.users[0]",
 		inSteps("lisi") + `, "steps": [{"to": {}}]`:              "steps[0].to",
 		inSteps("lisi") + `, "steps": [{"to": {"tags": [404]}}]`: "steps[0]",
 		`"skip_repeats": true`:                                   "skip_repeats",

@@ -91,6 +91,9 @@ func (s *Spec) checkStep(step Step) error {
 	if step.Need < 0 || step.Need > MaxWinners {
 		return wrong("need", `must be from 1 to %d, or "all"`, MaxWinners)
 	}
+	if s.ExpiresIn > 0 && step.ExpiresIn > s.ExpiresIn {
+		return wrong("expires_in", "is longer than the card's, which covers all the steps; shorten it, or lengthen the card's")
+	}
 	alone := Spec{Channel: s.Channel, Rule: RuleApprove, NeedAll: step.NeedAll, ExpiresIn: cmp.Or(step.ExpiresIn, s.ExpiresIn), Escalate: step.Escalate}
 	return firstError(checkKey("name", step.Name), alone.CheckAudience("to", step.To, true),
 		alone.CheckAudience("fallback", step.Fallback, true), alone.checkTimers())
