@@ -94,7 +94,7 @@ func plants() []plant {
 		bug: `if len(stored) >= sealSize && stored[0] == sealMark { return true }`, fault: "flipped bit", caughtBy: stopped,
 	}, {
 		name: "a chat's new face reaches the presser alone", file: "internal/bot/responder.go", before: "\terr = s.Update(ctx, event, answer,",
-		bug: `err = s.Update(ctx, event, answer, false)
+		bug: `err = s.Update(ctx, event, r.Presses.Reply(request, turn.Pressed, r.nameOf), false)
 		if version := sequencer.finish(turn, err == nil); version != 0 { r.record(ctx, sequencer, request.TaskID, version) }
 		return err`,
 		fault: "kill -9 of one node", caughtBy: copiesTrue,
