@@ -46,10 +46,15 @@ func TestDirectory_Search(t *testing.T) {
 	same(t, "apps in scope", view.Map(apps, func(a view.App) string { return a.Name }), []string{"hr"})
 }
 
-func TestDirectory_SaysWhyThereIsNone(t *testing.T) {
+func withDirectoryOff(t *testing.T) *apitest.Site {
 	s := start(t)
 	s.Post("/v1/directory/ops/sync", "").Want(http.StatusOK) // Or the first reading could land late.
 	s.Nodes[0].Replace("[apps.ops]\n", "[apps.ops]\ndirectory = false\n")
+	return s
+}
+
+func TestDirectory_SaysWhyThereIsNone(t *testing.T) {
+	s := withDirectoryOff(t)
 	s.Get("/v1/directory/ops/people").Want(http.StatusConflict, "set directory = true in [apps.ops]")
 	s.Post("/v1/directory/ops/sync", "").Want(http.StatusConflict, "turned off")
 	s.Await("/v1/status", `{"state":"off","people":0`)

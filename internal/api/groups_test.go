@@ -45,10 +45,7 @@ func TestPeople_OfAGroupArePendingUntilTheyAnswer(t *testing.T) {
 }
 
 func TestPeople_OfAGroupAreSaidToBeUnknownWithoutADirectory(t *testing.T) {
-	t.Parallel()
-	s := apitest.Start(t, apitest.Config{})
-	s.Post("/v1/directory/ops/sync", "").Want(http.StatusOK) // Or the first reading could land late.
-	s.Nodes[0].Replace("[apps.ops]\n", "[apps.ops]\ndirectory = false\n")
+	s := withDirectoryOff(t)
 	s.Await("/v1/status", `{"state":"off","people":0`)
 	const poll = `"rule": "poll", "to": {"departments": [1]}`
 	s.Get("/v1/cards/"+s.Create(poll)+"/people?status=pending").Want(http.StatusOK, `"items":[]`, "are unknown")
