@@ -62,6 +62,7 @@ func TestCards_AreSearchedFilteredAndPaged(t *testing.T) {
 	p.WaitText(".cards h2", "Cards that concern 张三")
 	listed(printer.Title)
 	search("q", " printer ")
+	p.WaitCount(".cards h2", 0) // Until then, the last search still lists the same card.
 	listed(printer.Title)
 
 	// A card's page leads back to the same search, and its ref to another.
